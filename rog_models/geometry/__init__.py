@@ -1,0 +1,1 @@
+"""Meshes, key points and distances to the surface."""

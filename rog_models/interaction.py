@@ -1,0 +1,156 @@
+"""The one result type: a person and an object, frame by frame."""
+
+import json
+import zipfile
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from rog_models.body.skeleton import BONES, FPS, JOINT_NAMES, JOINTS, PARENTS
+from rog_models.errors import InputError
+from rog_models.files import StrPath, written_whole
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 2 << 30  # Unpacked.
+
+Floats = NDArray[np.float32]
+
+# T, V and F are the numbers of frames, vertices and faces.
+_ARRAYS: dict[str, tuple[type, tuple[int | str, ...]]] = {
+    "rest_offsets": (np.float32, (JOINTS, 3)),
+    "joint_positions": (np.float32, ("T", JOINTS, 3)),
+    "joint_rotations": (np.float32, ("T", BONES, 4)),
+    "object_position": (np.float32, ("T", 3)),
+    "object_rotation": (np.float32, ("T", 4)),
+    "object_vertices": (np.float32, ("V", 3)),
+    "object_faces": (np.int32, ("F", 3)),
+    "object_anchor": (np.float32, (3,)),
+    "key_points": (np.float32, (24, 3)),
+    "contacts": (np.bool_, ("T", 4)),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Interaction:
+    """Metres, Z up, quaternions xyzw. World points of the object are `rotation * vertex + position`."""
+
+    command: str
+    seed: int
+    rest_offsets: Floats  # (24, 3), from each joint's parent
+    joint_positions: Floats  # (T, 24, 3), world
+    joint_rotations: Floats  # (T, 22, 4), relative to the parent; joint 0's is in the world
+    object_position: Floats  # (T, 3)
+    object_rotation: Floats  # (T, 4)
+    object_vertices: Floats  # (V, 3), the user's mesh in metres and Z up, with its own origin
+    object_faces: NDArray[np.int32]  # (F, 3)
+    object_anchor: Floats  # (3,), the centre of the bounding box's bottom face, in the mesh's frame
+    key_points: Floats  # (24, 3), in the mesh's frame
+    contacts: NDArray[np.bool_]  # (T, 4): left hand, right hand, left foot, right foot on the object
+    actions: tuple[str, ...] = ()  # What the command was understood as, in order.
+    quality: dict[str, float] = field(default_factory=dict)
+    units: str = "m"  # The units and the up axis that the mesh was read with.
+    up: str = "z"
+    object_glb: bytes = b""  # The object with its own materials, if it has any; see `ObjectMesh.glb`.
+    fps: int = FPS
+
+    joint_names = JOINT_NAMES
+    parents = PARENTS
+
+    def __post_init__(self) -> None:
+        sizes: dict[int | str, int] = {}
+        for name, (dtype, shape) in _ARRAYS.items():
+            value: NDArray[Any] = np.ascontiguousarray(getattr(self, name), dtype=dtype)
+            wanted = [
+                n if isinstance(n, int) else sizes.setdefault(n, got)
+                for n, got in zip(shape, value.shape, strict=False)
+            ]
+            if value.ndim != len(shape) or list(value.shape) != wanted or not value.size:
+                raise InputError(f"{name} has the shape {value.shape}, not {shape}.")
+            if not np.isfinite(value).all():
+                raise InputError(f"{name} holds numbers that are not finite.")
+            if name.endswith(("rotation", "rotations")) and abs(np.linalg.norm(value, axis=-1) - 1).max() > 1e-3:
+                raise InputError(f"{name} holds quaternions that are not of unit length.")
+            object.__setattr__(self, name, value)
+        if self.object_faces.min() < 0 or self.object_faces.max() >= len(self.object_vertices):
+            raise InputError("object_faces names vertices that object_vertices lacks.")
+        if self.fps <= 0:
+            raise InputError(f"fps is {self.fps}; it must be positive.")
+
+    def __repr__(self) -> str:
+        return f"Interaction({self.command!r}, seed={self.seed}, {self.frames} frames)"
+
+    @property
+    def frames(self) -> int:
+        return len(self.joint_positions)
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """Each frame's seconds from the start."""
+        return np.arange(self.frames, dtype=np.float64) / self.fps
+
+    @property
+    def duration(self) -> float:
+        return (self.frames - 1) / self.fps
+
+    @property
+    def object_size(self) -> Floats:
+        """The edges of the mesh's upright bounding box."""
+        return np.ptp(self.object_vertices, axis=0)
+
+    @property
+    def anchor_path(self) -> Floats:
+        """(T, 3): the anchor in the world."""
+        return self.object_to_world(self.object_anchor[None])[:, 0]
+
+    def object_to_world(self, points: NDArray[np.floating]) -> Floats:
+        """(N, 3) points of the mesh's frame as (T, N, 3) in the world."""
+        R_world_object = Rotation.from_quat(self.object_rotation).as_matrix()
+        return (points @ R_world_object.transpose(0, 2, 1) + self.object_position[:, None]).astype(np.float32)
+
+    def world_rotations(self) -> Floats:
+        """(T, 24, 3, 3): each joint's rotation in the world. A palm turns with its wrist."""
+        world = np.tile(np.eye(3), (self.frames, JOINTS, 1, 1))
+        local = Rotation.from_quat(self.joint_rotations.reshape(-1, 4)).as_matrix()
+        world[:, :BONES] = local.reshape(self.frames, BONES, 3, 3)
+        for joint in range(1, JOINTS):
+            world[:, joint] = world[:, PARENTS[joint]] @ world[:, joint]
+        return world.astype(np.float32)
+
+    def save(self, path: StrPath) -> None:
+        """Write an `.npz` that loads without pickle."""
+        stored = {f.name: getattr(self, f.name) for f in fields(self)} | {
+            "format_version": FORMAT_VERSION,
+            "joint_names": JOINT_NAMES,
+            "actions": np.array(self.actions, dtype=str),
+            "quality": json.dumps(self.quality),
+            "object_glb": np.frombuffer(self.object_glb, dtype=np.uint8),
+        }
+        with written_whole(path) as draft, draft.open("wb") as file:
+            np.savez(file, **stored)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Interaction":
+        """Read what `save` wrote."""
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
+                    raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 30} GiB.")
+            with np.load(path, allow_pickle=False) as stored:
+                if (version := int(stored["format_version"])) != FORMAT_VERSION:
+                    raise InputError(f"its format is version {version}; this rog_ros reads {FORMAT_VERSION}.")
+                return cls(
+                    **{name: stored[name] for name in _ARRAYS},
+                    command=str(stored["command"]),
+                    seed=int(stored["seed"]),
+                    actions=tuple(stored["actions"].tolist()),
+                    quality=json.loads(str(stored["quality"])),
+                    units=str(stored["units"]),
+                    up=str(stored["up"]),
+                    object_glb=stored["object_glb"].tobytes(),
+                    fps=int(stored["fps"]),
+                )
+        except (OSError, KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"Cannot read {path} as an interaction: {error}") from error

@@ -1,0 +1,1 @@
+"""The contact solve, which also re-solves clips for training."""

@@ -1,0 +1,1 @@
+"""CLIP, and what a command asks for."""
