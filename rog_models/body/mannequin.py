@@ -1,0 +1,101 @@
+"""The mannequin: the skin that the project draws on its skeleton. Each piece follows one joint rigidly."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rog_models.body.mannequin_shape import REST, Piece, pieces
+from rog_models.body.skeleton import ANKLES, DEFAULT_HEIGHT, PARENTS, TOES, body_height, rest_positions
+from rog_models.interaction import Floats, Interaction
+
+# Each joint's first child, which its piece stretches towards.
+_TOWARDS = {parent: joint for joint, parent in reversed(list(enumerate(PARENTS)))}
+_GIRDLES = {0: [1, 2], 9: [16, 17]}  # The pelvis and the chest are as wide as the hips and the shoulders.
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The triangles of one colour that follow joint `bone`, in that joint's frame."""
+
+    bone: int
+    vertices: Floats
+    faces: NDArray[np.int32]
+    color: tuple[int, int, int]  # sRGB, 0-255
+
+
+@dataclass(frozen=True, eq=False)
+class Mannequin:
+    """A figure standing in the T-pose, with its pelvis over the origin."""
+
+    joints: Floats  # (24, 3)
+    vertices: Floats  # (V, 3)
+    faces: NDArray[np.int32]  # (F, 3), counter-clockwise from outside
+    bones: NDArray[np.int32]  # (V,), the one joint that each vertex follows
+    colors: NDArray[np.uint8]  # (V, 3), sRGB
+
+    @cached_property
+    def normals(self) -> Floats:
+        """(V, 3), of unit length."""
+        a, b, c = self.vertices[self.faces.T]
+        sums = np.zeros_like(self.vertices)
+        np.add.at(sums, self.faces, np.cross(b - a, c - a)[:, None])
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+    def parts(self) -> list[Part]:
+        """The figure as rigid meshes, always the same ones in the same order."""
+        keys = np.c_[self.bones, self.colors][self.faces[:, 0]]
+        found = []
+        for key in np.unique(keys, axis=0):
+            bone, red, green, blue = key.tolist()
+            used, faces = np.unique(self.faces[(keys == key).all(axis=1)], return_inverse=True)
+            vertices = self.vertices[used] - self.joints[bone]
+            found.append(Part(bone, vertices, faces.reshape(-1, 3).astype(np.int32), (red, green, blue)))
+        return found
+
+    def posed(self, interaction: Interaction, frames: Any = slice(None)) -> Floats:
+        """(T, V, 3): the skin in the world, at all frames or at a slice or list of them."""
+        R_world_joint = interaction.world_rotations()[frames]
+        origins = interaction.joint_positions[frames]
+        skin = np.empty((len(origins), *self.vertices.shape), np.float32)
+        for bone in np.unique(self.bones):
+            own = self.bones == bone
+            local = self.vertices[own] - self.joints[bone]
+            skin[:, own] = local @ R_world_joint[:, bone].transpose(0, 2, 1) + origins[:, bone, None]
+        return skin
+
+
+def mannequin(rest_offsets: NDArray[np.floating]) -> Mannequin:
+    """The figure for a body. Its soles are on the floor and its crown at the body's height."""
+    joints = rest_positions(rest_offsets.astype(np.float64))
+    scale = body_height(rest_offsets) / DEFAULT_HEIGHT
+    figure = pieces()
+    sizes = [len(piece.vertices) for piece in figure]
+    firsts = np.cumsum([0, *sizes[:-1]])
+    return Mannequin(
+        joints=joints.astype(np.float32),
+        vertices=np.concatenate([_fitted(piece, joints, scale) for piece in figure]).astype(np.float32),
+        faces=np.concatenate([piece.faces + first for piece, first in zip(figure, firsts, strict=True)]).astype("i4"),
+        bones=np.repeat([piece.bone for piece in figure], sizes).astype(np.int32),
+        colors=np.repeat([piece.color for piece in figure], sizes, axis=0).astype(np.uint8),
+    )
+
+
+def _fitted(piece: Piece, joints: NDArray[np.floating], scale: float) -> NDArray[np.floating]:
+    """A piece scaled with the body, then stretched so that it still reaches the next joint."""
+    bone = piece.bone
+    local = (piece.vertices - REST[bone]) * scale
+    if bone in _GIRDLES:
+        pair = _GIRDLES[bone]
+        local[:, 1] *= np.sqrt(np.ptp(joints[pair, 1]) / (np.ptp(REST[pair, 1]) * scale))
+    if bone in _TOWARDS:
+        child = _TOWARDS[bone] if bone else 3  # The pelvis follows the spine, not a leg.
+        usual = (REST[child] - REST[bone]) * scale
+        share = np.clip(local @ usual / (usual @ usual), 0, 1)
+        local += np.outer(share, joints[child] - joints[bone] - usual)
+    vertices = local + joints[bone]
+    if bone in ANKLES + TOES:
+        vertices[:, 2] = piece.vertices[:, 2] * joints[bone, 2] / REST[bone, 2]
+    return vertices
