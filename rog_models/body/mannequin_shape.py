@@ -91,9 +91,9 @@ def _trunk() -> list[Piece]:
              (1455, -46, 56, 88), (1472, -46, 44, 52), (1474, -46, 0, 0)]  # fmt: skip
     neck = [(1410, -44, 0, 0), (1430, -44, 46, 48), (1490, -38, 43, 43), (1560, -28, 42, 41), (1610, -24, 0, 0)]
     return [
-        _upright("pelvis", ACCENT, hips, 20, boxy=0.88),
+        _upright("pelvis", SHELL, hips, 20, boxy=0.88),
         _upright("spine1", JOINT, waist, boxy=0.92),
-        _upright("spine3", SHELL, chest, 20, boxy=0.85),
+        _upright("spine3", ACCENT, chest, 20, boxy=0.85),
         _upright("neck", JOINT, neck, 12),
     ]
 
@@ -136,7 +136,7 @@ def _shoe() -> list[Piece]:
 
 def _arm() -> list[Piece]:
     collar, shoulder, elbow, wrist = (_AT[f"left_{name}"] for name in ("collar", "shoulder", "elbow", "wrist"))
-    yoke = [(0, 0, 0, 0), (0.2, 0, 50, 46), (0.85, 0, 46, 44), (1, 0, 0, 0)]
+    yoke = [(0, 0, 0, 0), (0.2, 0, 56, 52), (0.8, 0, 53, 50), (1.02, 0, 42, 40), (1.15, 0, 0, 0)]
     upper = [(-0.17, 0, 0, 0), (-0.1, 0, 35, 35), (0.04, 0, 53, 53), (0.2, 0, 53, 51), (0.4, 0, 46, 44),
              (0.62, 1, 45, 42), (0.87, 0, 37, 35), (0.95, 0, 29, 28), (0.96, 0, 0, 0)]  # fmt: skip
     fore = [(0.04, 0, 0, 0), (0.05, 0, 28, 27), (0.13, 0, 37, 35), (0.3, 0, 40, 37), (0.6, 0, 32, 28),

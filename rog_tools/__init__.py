@@ -1,0 +1,1 @@
+"""The `rog` command, file exports and the web viewer."""

@@ -1,0 +1,1 @@
+"""Pictures of interactions, drawn without a GPU or a display."""

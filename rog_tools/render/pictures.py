@@ -1,0 +1,68 @@
+"""Contact sheets and animated GIFs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from rog_models.errors import InputError
+from rog_models.interaction import Interaction
+from rog_tools.render.shading import BACKGROUND
+from rog_tools.render.stage import Stage
+
+GIF_FPS = 20  # A GIF counts in hundredths of a second, so 30 cannot be met.
+_INK = (40, 48, 62)
+_TITLE_HEIGHT = 22
+_STILL_CAMERA_TRAVEL = 2.5  # Metres.
+
+
+def sheet(
+    clips: Sequence[Interaction],
+    labels: Sequence[str] | None = None,
+    *,
+    frames: int | Sequence[int] = 6,
+    above: bool = True,
+    size: tuple[int, int] = (240, 260),
+    azimuth: float | None = None,
+) -> Image.Image:
+    """A labelled row for each clip: `frames` evenly spaced pictures or the listed ones, then one from above.
+
+    Hands and feet are red while they are on the object. Left footsteps are blue and right ones pink; the object's
+    path is orange. A floor tile is 0.5 m. `azimuth` places the camera in the world, in radians from +X.
+    """
+    titles = [f"{clip.command} (seed {clip.seed})" for clip in clips] if labels is None else labels
+    if not clips or len(titles) != len(clips):
+        raise InputError(f"A sheet needs clips and a label for each; got {len(clips)} and {len(titles)}.")
+    width, height = size[0], size[1] + _TITLE_HEIGHT
+    columns = (frames if isinstance(frames, int) else len(frames)) + above
+    page = Image.new("RGB", (columns * width, len(clips) * height), BACKGROUND)
+    pen = ImageDraw.Draw(page)
+    for row, (clip, title) in enumerate(zip(clips, titles, strict=True)):
+        stage, top = Stage(clip, contacts=True), row * height + _TITLE_HEIGHT
+        shown = np.linspace(0, clip.frames - 1, frames).round().astype(int) if isinstance(frames, int) else frames
+        for column, picture in enumerate(stage.from_side(list(shown), size, follow=True, azimuth=azimuth)):
+            page.paste(picture, (column * width, top))
+            pen.text((column * width + 6, top + 2), f"{clip.times[shown[column]]:.1f} s", _INK)
+        if above:
+            page.paste(stage.from_above(size), (page.width - width, top))
+        pen.text((6, row * height + 3), " ".join(title.split()), _INK, ImageFont.load_default(15))
+    return page
+
+
+def write_sheet(clip: Interaction, path: Path) -> None:
+    sheet([clip], size=(300, 340)).save(path)
+
+
+def write_gif(clip: Interaction, path: Path, size: tuple[int, int] = (480, 360)) -> None:
+    """The clip in real time, looping."""
+    frames = np.arange(0, clip.frames - 0.5, clip.fps / GIF_FPS).round().astype(int).tolist()
+    travel = np.linalg.norm(np.ptp(clip.joint_positions[:, 0, :2], axis=0))
+    stage, follow = Stage(clip), bool(travel > _STILL_CAMERA_TRAVEL)
+    # One palette for all frames keeps still pixels the same, which the format then leaves out.
+    samples = stage.from_side(frames[:: len(frames) // 4 + 1], size, follow)
+    palette = Image.fromarray(np.concatenate(list(samples))).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    first, *rest = (
+        p.quantize(palette=palette, dither=Image.Dither.NONE) for p in stage.from_side(frames, size, follow)
+    )
+    first.save(path, save_all=True, append_images=rest, duration=1000 // GIF_FPS, loop=0, optimize=False)
