@@ -1,0 +1,133 @@
+"""The object as everything else sees it: checked triangles, in metres, standing Z up."""
+
+import hashlib
+import logging
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rog_models.errors import MeshError
+from rog_models.geometry.frames import COMMON_UNITS, Units, Up, metres_per_unit, upright_rotation
+from rog_models.geometry.standing import check_standing
+from rog_models.geometry.tidying import tidied
+
+MIN_SIZE = 0.08  # Metres, the longest edge of the upright bounding box.
+MAX_SIZE = 2.5
+MIN_THICKNESS = 0.001  # Metres, its shortest edge.
+MAX_TRIANGLES = 5_000_000
+MAX_ORIGIN_DISTANCE = 1000.0  # Metres. Further out, float32 cannot hold a pose to a tenth of a millimetre.
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectMesh:
+    """Made by `load_mesh` or `mesh_from_arrays`, which check it."""
+
+    vertices: NDArray[np.float32] = field(repr=False)  # (V, 3), metres, Z up, with the mesh's own origin
+    faces: NDArray[np.int32] = field(repr=False)  # (F, 3); neighbours are wound alike
+    units: str = "m"  # The units and the up axis that the mesh was read with.
+    up: str = "z"
+    # Empty, or the object with its materials in glTF's Y-up metres: (x, -z, y) of that scene is `vertices`.
+    glb: bytes = field(default=b"", repr=False)
+    # What was subtracted from `vertices`: zero, unless the origin was beyond MAX_ORIGIN_DISTANCE.
+    shift: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for equal geometry, whatever file it came from."""
+        digest = hashlib.sha256(str(len(self.vertices)).encode())
+        digest.update(self.vertices.tobytes())
+        digest.update(self.faces.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def size(self) -> NDArray[np.float32]:
+        """The edges of the upright bounding box."""
+        return np.ptp(self.vertices, axis=0)
+
+    @cached_property
+    def anchor(self) -> NDArray[np.float32]:
+        """The centre of the bounding box's bottom face."""
+        return self.vertices.min(axis=0) + self.size * np.array([0.5, 0.5, 0], np.float32)
+
+
+def mesh_from_arrays(
+    vertices: ArrayLike, faces: ArrayLike, *, units: Units | None = None, up: Up | None = None
+) -> ObjectMesh:
+    """Check (V, 3) vertices and (F, 3) indices, which are in metres and Z up unless the options say otherwise."""
+    return build_mesh(vertices, faces, "m" if units is None else units, "z" if up is None else up, up is not None)
+
+
+def build_mesh(vertices: ArrayLike, faces: ArrayLike, units: Units, up: Up, up_is_given: bool) -> ObjectMesh:
+    """`up_is_given` says that the caller chose the axis, so an odd way of resting is taken as meant."""
+    scale, units_name = metres_per_unit(units)
+    R_upright_file, up_name = upright_rotation(up)
+    points, triangles = _checked_arrays(vertices, faces)
+    points = points @ (scale * R_upright_file.T)
+    low, high = points.min(axis=0), points.max(axis=0)
+    _check_size(high - low, scale, units_name)
+    shift = np.zeros(3)
+    if (distance := np.linalg.norm(low)) > MAX_ORIGIN_DISTANCE:
+        shift = np.round(low)
+        logging.getLogger(__name__).warning(
+            "The mesh lies %.0f m from its origin; %s m was subtracted from its vertices.", distance, shift.tolist()
+        )
+    tidy_vertices, tidy_faces = tidied((points - shift).astype(np.float32), triangles)
+    check_standing(tidy_vertices, tidy_faces, R_upright_file, up_name, up_is_given)
+    tidy_vertices.flags.writeable = tidy_faces.flags.writeable = False
+    return ObjectMesh(tidy_vertices, tidy_faces, units_name, up_name, shift=tuple(shift.tolist()))
+
+
+def check_triangle_count(count: int) -> None:
+    if count > MAX_TRIANGLES:
+        raise MeshError(f"The mesh has {count:,} triangles and the limit is {MAX_TRIANGLES:,}. Decimate it.")
+
+
+def _checked_arrays(vertices: ArrayLike, faces: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Well-formed arrays, without the vertices that no triangle uses."""
+    try:
+        points, triangles = np.asarray(vertices, dtype=np.float64), np.asarray(faces)
+    except (TypeError, ValueError) as error:
+        raise MeshError(f"The vertices and faces must be arrays of numbers: {error}") from error
+    if not points.size:
+        raise MeshError("The mesh is empty: it has no vertices.")
+    if not triangles.size:
+        raise MeshError("The mesh has only points or lines, and no triangles. Build a surface from them first.")
+    for name, array in ("vertices", points), ("faces", triangles):
+        if array.shape[1:] != (3,):
+            raise MeshError(f"The {name} have the shape {array.shape}, not (N, 3).")
+    if triangles.dtype.kind not in "iu":
+        raise MeshError(f"The faces are of type {triangles.dtype}; they must be integer indices.")
+    check_triangle_count(len(triangles))
+    for index in triangles.min(), triangles.max():
+        if not 0 <= index < len(points):
+            raise MeshError(f"A triangle names vertex {index}, but the vertices are numbered 0 to {len(points) - 1}.")
+    used = np.zeros(len(points), dtype=bool)
+    used[triangles] = True
+    if (broken := used & ~np.isfinite(points).all(axis=1)).any():
+        raise MeshError(
+            f"Vertex {broken.argmax()} is not finite: {points[broken.argmax()].tolist()}. "
+            "Remove the NaN and infinite vertices, or export the mesh again."
+        )
+    return points[used], (np.cumsum(used) - 1)[triangles]
+
+
+def _check_size(size: NDArray[np.float64], scale: float, units: str) -> None:
+    read = f"Read in units of {units}, the object measures {' x '.join(f'{edge:.4g}' for edge in size)} m"
+    longest = size.max()
+    if not MIN_SIZE <= longest <= MAX_SIZE:
+        lengths = {name: longest / scale * metres_per_unit(name)[0] for name in COMMON_UNITS}
+        cures = [f"units='{name}' makes it {n:.3g} m" for name, n in lengths.items() if MIN_SIZE <= n <= MAX_SIZE]
+        raise MeshError(
+            f"{read}, too {'small' if longest < MIN_SIZE else 'large'} to handle: "
+            f"its longest edge must be {MIN_SIZE} to {MAX_SIZE} m. "
+            + (
+                f"The units are probably wrong: {'; '.join(cures)}."
+                if cures
+                else "Set units to the metres in one unit."
+            )
+            + (" If the file holds a floor or a whole room, export the object alone." if longest > MAX_SIZE else "")
+        )
+    if size.min() < MIN_THICKNESS:
+        raise MeshError(f"{read}: it is flat. Give it a thickness of at least {MIN_THICKNESS * 1000:g} mm.")
