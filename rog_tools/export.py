@@ -1,18 +1,81 @@
 """An interaction as a file, in the format that the file's name asks for."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
+from rog_models.body.mannequin import Mannequin, mannequin
+from rog_models.body.smplx import SmplxBody
 from rog_models.errors import InputError
 from rog_models.files import StrPath, written_whole
 from rog_models.interaction import Interaction
-from rog_tools.render.pictures import write_gif, write_sheet
+from rog_tools.avatar.avatar import Avatar
+from rog_tools.formats.amass import write_amass
+from rog_tools.formats.bvh import write_bvh
+from rog_tools.formats.glb import figure_scene, write_glb
 
-FORMATS = {".npz": Interaction.save, ".gif": write_gif, ".png": write_sheet}
+Body = Avatar | SmplxBody | None  # None is the mannequin.
 
 
-def export(interaction: Interaction, path: StrPath) -> None:
-    suffix = Path(path).suffix.lower()
-    if suffix not in FORMATS:
-        raise InputError(f"Cannot write {path}: its name must end in one of {', '.join(FORMATS)}.")
+def export(interaction: Interaction, path: StrPath, body: Body = None) -> None:
+    """Write the whole file or nothing. A clip that was made for other proportions than `body`'s is solved again."""
+    write = FORMATS[format_of(path)]
+    clip = fitted(interaction, body)
     with written_whole(path) as draft:
-        FORMATS[suffix](interaction, draft)
+        write(clip, draft, body)
+
+
+def format_of(path: StrPath) -> str:
+    """The key of `FORMATS` that a file's name ends in."""
+    for ending in FORMATS:
+        if Path(path).name.lower().endswith(ending):
+            return ending
+    raise InputError(f"Cannot write {path}: its name must end in one of {', '.join(FORMATS)}.")
+
+
+def fitted(clip: Interaction, body: Body) -> Interaction:
+    """The clip with the body's proportions, its hands still on the object and its feet on the floor."""
+    if body is None or np.allclose(clip.rest_offsets, body.rest_offsets, rtol=0, atol=1e-4):
+        return clip
+    from rog_models.solve.refit import refit
+
+    return refit(clip, body.rest_offsets)
+
+
+def _figure(clip: Interaction, body: Body) -> Mannequin:
+    return body if isinstance(body, SmplxBody) else mannequin(clip.rest_offsets)
+
+
+def _glb(clip: Interaction, path: Path, body: Body) -> None:
+    write_glb(clip, path, *(body.scene(clip) if isinstance(body, Avatar) else figure_scene(clip, _figure(clip, body))))
+
+
+# These three import libraries that take most of a second, so only when they are used.
+def _gif(clip: Interaction, path: Path, body: Body) -> None:
+    from rog_tools.render.pictures import write_gif
+
+    write_gif(clip, path, _figure(clip, body))
+
+
+def _png(clip: Interaction, path: Path, body: Body) -> None:
+    from rog_tools.render.pictures import sheet
+
+    sheet([clip], size=(300, 340), figure=_figure(clip, body)).save(path)
+
+
+def _mcap(clip: Interaction, path: Path, _: Body) -> None:
+    from rog_tools.formats.mcap import write_mcap
+
+    write_mcap(clip, path)
+
+
+FORMATS: dict[str, Callable[[Interaction, Path, Body], None]] = {
+    ".glb": _glb,
+    ".bvh": lambda clip, path, _: write_bvh(clip, path),
+    ".smplx.npz": lambda clip, path, body: write_amass(clip, path, body if isinstance(body, SmplxBody) else None),
+    ".npz": lambda clip, path, _: clip.save(path),
+    ".mcap": _mcap,
+    ".gif": _gif,
+    ".png": _png,
+}

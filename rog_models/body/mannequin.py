@@ -44,6 +44,11 @@ class Mannequin:
         np.add.at(sums, self.faces, np.cross(b - a, c - a)[:, None])
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
+    @cached_property
+    def influences(self) -> tuple[NDArray[np.int32], Floats]:
+        """The (V, 4) joints and (V, 4) weights that skinning in glTF and on GPUs takes."""
+        return np.pad(self.bones[:, None], ((0, 0), (0, 3))), np.tile(np.eye(4, dtype="f4")[0], (len(self.bones), 1))
+
     def parts(self) -> list[Part]:
         """The figure as rigid meshes, always the same ones in the same order."""
         keys = np.c_[self.bones, self.colors][self.faces[:, 0]]

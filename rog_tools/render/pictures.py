@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from rog_models.body.mannequin import Mannequin
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools.render.shading import BACKGROUND
@@ -25,6 +26,7 @@ def sheet(
     above: bool = True,
     size: tuple[int, int] = (240, 260),
     azimuth: float | None = None,
+    figure: Mannequin | None = None,
 ) -> Image.Image:
     """A labelled row for each clip: `frames` evenly spaced pictures or the listed ones, then one from above.
 
@@ -39,7 +41,7 @@ def sheet(
     page = Image.new("RGB", (columns * width, len(clips) * height), BACKGROUND)
     pen = ImageDraw.Draw(page)
     for row, (clip, title) in enumerate(zip(clips, titles, strict=True)):
-        stage, top = Stage(clip, contacts=True), row * height + _TITLE_HEIGHT
+        stage, top = Stage(clip, figure, contacts=True), row * height + _TITLE_HEIGHT
         shown = np.linspace(0, clip.frames - 1, frames).round().astype(int) if isinstance(frames, int) else frames
         for column, picture in enumerate(stage.from_side(list(shown), size, follow=True, azimuth=azimuth)):
             page.paste(picture, (column * width, top))
@@ -50,15 +52,13 @@ def sheet(
     return page
 
 
-def write_sheet(clip: Interaction, path: Path) -> None:
-    sheet([clip], size=(300, 340)).save(path)
-
-
-def write_gif(clip: Interaction, path: Path, size: tuple[int, int] = (480, 360)) -> None:
+def write_gif(
+    clip: Interaction, path: Path, figure: Mannequin | None = None, size: tuple[int, int] = (480, 360)
+) -> None:
     """The clip in real time, looping."""
     frames = np.arange(0, clip.frames - 0.5, clip.fps / GIF_FPS).round().astype(int).tolist()
     travel = np.linalg.norm(np.ptp(clip.joint_positions[:, 0, :2], axis=0))
-    stage, follow = Stage(clip), bool(travel > _STILL_CAMERA_TRAVEL)
+    stage, follow = Stage(clip, figure), bool(travel > _STILL_CAMERA_TRAVEL)
     # One palette for all frames keeps still pixels the same, which the format then leaves out.
     samples = stage.from_side(frames[:: len(frames) // 4 + 1], size, follow)
     palette = Image.fromarray(np.concatenate(list(samples))).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)

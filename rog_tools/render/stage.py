@@ -9,12 +9,12 @@ from scipy.ndimage import find_objects, gaussian_filter1d, label
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from rog_models.body.mannequin import mannequin
+from rog_models.body.mannequin import Mannequin, mannequin
 from rog_models.body.skeleton import ANKLES, PELVIS, TOE_HEIGHT, TOES, WRISTS
 from rog_models.interaction import Floats, Interaction
+from rog_tools.formats.glb import OBJECT_COLOR
 from rog_tools.render.shading import Surface, View
 
-OBJECT_COLOR = (222, 158, 88)
 CONTACT_COLOR = (226, 62, 62)
 _FOOT_COLORS = ((52, 108, 212), (214, 72, 120))  # Left, right.
 _OVERSAMPLING = 2
@@ -23,9 +23,9 @@ _OVERSAMPLING = 2
 class Stage:
     """With `contacts`, a hand or foot turns red while it is on the object."""
 
-    def __init__(self, clip: Interaction, contacts: bool = False) -> None:
+    def __init__(self, clip: Interaction, figure: Mannequin | None = None, contacts: bool = False) -> None:
         self.clip, self.contacts = clip, contacts
-        self.body = mannequin(clip.rest_offsets)
+        self.body = figure or mannequin(clip.rest_offsets)
         self.skin = self.body.posed(clip)
         self.turns = clip.world_rotations()
         self.faces = np.concatenate([self.body.faces, clip.object_faces + len(self.body.vertices)])
@@ -78,7 +78,10 @@ class Stage:
     def _surface(self, frame: int) -> Surface:
         R_world_object = Rotation.from_quat(self.clip.object_rotation[frame]).as_matrix().astype(np.float32)
         thing = self.clip.object_vertices @ R_world_object.T + self.clip.object_position[frame]
-        normals = np.einsum("vij,vj->vi", self.turns[frame, self.body.bones], self.body.normals)
+        bones, weights = self.body.influences
+        normals = np.einsum(
+            "vij,vj->vi", np.einsum("vk,vkij->vij", weights, self.turns[frame, bones]), self.body.normals
+        )
         colors = self.colors.copy()
         touching = np.array(WRISTS + ANKLES)[self.clip.contacts[frame] & self.contacts]
         colors[np.flatnonzero(np.isin(self.body.bones, touching))] = CONTACT_COLOR

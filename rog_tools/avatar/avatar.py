@@ -1,0 +1,135 @@
+"""A rigged glTF or VRM humanoid."""
+
+import copy
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rog_models.body.skeleton import CROWN_SHARE, HEAD, HEIGHT_RANGE, PARENTS, TOE_HEIGHT, TOES, checked_offsets
+from rog_models.errors import InputError
+from rog_models.files import StrPath
+from rog_models.interaction import Floats, Interaction
+from rog_tools.avatar.names import VRM_JOINTS, find_bones
+from rog_tools.avatar.rig import Array, Rig, affine, local_matrix
+from rog_tools.avatar.tpose import body_joints, joint_nodes, t_posed
+from rog_tools.formats.axes import R_YUP_WORLD
+from rog_tools.formats.glb import Tracks
+from rog_tools.formats.gltf import Gltf, Json
+
+MAX_FILE_BYTES = 512 << 20
+MAX_NODES = 20_000
+_COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Avatar:
+    """Give `rest_offsets` to the generator, and the avatar itself to `export`."""
+
+    document: Gltf
+    bones: dict[str, int]
+    t_pose: Rig
+    joints: Array  # (24, 3): our joints on `t_pose`
+    rest_offsets: Floats
+
+    @classmethod
+    def load(cls, path: StrPath, bone_map: Mapping[str, str] | None = None, height: float | None = None) -> "Avatar":
+        """`bone_map` gives the node's name for VRM bone names. With `height` the avatar is scaled to it."""
+        try:
+            document = _read(Path(path))
+            return cls._fitted(document, find_bones(document, bone_map or {}), height)
+        except (InputError, OSError) as error:
+            raise InputError(f"Cannot use the avatar {path}: {error}") from error
+        except (LookupError, TypeError, ValueError, AttributeError, struct.error) as error:
+            raise InputError(f"Cannot use the avatar {path}: it is not valid glTF 2.0 ({error!r}).") from error
+
+    @classmethod
+    def _fitted(cls, document: Gltf, bones: dict[str, int], height: float | None) -> "Avatar":
+        _check_tree(Rig.of(document), bones)
+        rig, joints = _measured(document, bones)
+        own = (joints[HEAD, 2] - joints[TOES, 2].mean() + TOE_HEIGHT) / (1 - CROWN_SHARE)
+        low, high = HEIGHT_RANGE
+        if not low <= (own if height is None else height) <= high:
+            size = f"going by its head bone it is {own:.3g} m tall" if height is None else f"height is {height:g} m"
+            raise InputError(f"{size}. Give a height of {low} to {high} m to scale it.")
+        if height is not None:
+            stand = {"name": "Avatar", "scale": [height / own] * 3, "children": document.roots.copy()}
+            document.roots[:] = [document.add("nodes", stand)]
+            rig, joints = _measured(document, bones)
+        return cls(document, bones, rig, joints, checked_offsets(joints - joints[[0, *PARENTS[1:]]]))
+
+    def scene(self, clip: Interaction) -> tuple[Gltf, Tracks]:
+        """A copy of the avatar's file, and the tracks that play a clip made for its `rest_offsets`."""
+        from rog_tools.avatar.fingers import finger_rotations  # Imports torch.
+
+        document, rig, hips = copy.deepcopy(self.document), self.t_pose, self.bones["hips"]
+        R_world_joint = clip.world_rotations().astype(float)
+        # Where joints share a node, the last one holds the turns of them all.
+        turns = {node: R_world_joint[:, joint] for joint, node in joint_nodes(self.bones).items()}
+        turns |= finger_rotations(rig, self.bones, clip)
+        tracks: Tracks = {}
+        for node in sorted(turns.keys() - {hips}):
+            above = next(turns[ancestor] for ancestor in rig.ancestors(node) if ancestor in turns)
+            tracks[node, "rotation"] = (above @ rig.rotation(rig.parents[node])).mT @ turns[node] @ rig.rotation(node)
+        rest = Rig.of(document)
+        T_parent_world = local_matrix(document["nodes"][hips]) @ np.linalg.inv(rest.world[hips]) @ affine(R_YUP_WORLD)
+        linear, shift = T_parent_world[:3, :3], T_parent_world[:3, 3]
+        places = clip.joint_positions[:, 0] + turns[hips] @ (rig.position(hips) - self.joints[0])
+        tracks[hips, "translation"] = places @ linear.T + shift
+        tracks[hips, "rotation"] = linear / np.linalg.norm(linear, axis=0) @ turns[hips] @ rig.rotation(hips)
+        for node in turns:
+            _make_animatable(document["nodes"][node])
+        return document, tracks
+
+
+def _read(path: Path) -> Gltf:
+    if path.suffix.lower() not in (".glb", ".gltf", ".vrm"):
+        raise InputError("its name must end in .glb, .gltf or .vrm. Blender converts FBX to these.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB.")
+    document = Gltf.parse(path.read_bytes(), path.parent)
+    if used := _COMPRESSIONS.intersection(document["extensionsUsed"]):
+        raise InputError(f"it is compressed with {min(used)}. Export it without mesh compression.")
+    if len(document["nodes"]) > MAX_NODES:
+        raise InputError(f"it has {len(document['nodes']):,} nodes and the limit is {MAX_NODES:,}.")
+    return document
+
+
+def _measured(document: Gltf, bones: dict[str, int]) -> tuple[Rig, Array]:
+    rig = t_posed(Rig.of(document), bones)
+    return rig, body_joints(rig, bones, *rig.skin(document))
+
+
+def _check_tree(rig: Rig, bones: dict[str, int]) -> None:
+    """Refuse the rigs that rotations alone cannot pose like our skeleton."""
+    names = {node: name for name, node in bones.items()}
+    for name, node in bones.items():
+        if names[node] != name:
+            raise InputError(f"{name} and {names[node]} are the same node.")
+        if node not in rig.parents:
+            raise InputError(f"{name} is not in its scene.")
+        if name != "hips" and bones["hips"] not in rig.ancestors(node):
+            raise InputError(f"{name} does not hang below hips. Export the bones that deform the mesh as one tree.")
+    nodes = joint_nodes(bones)
+    for joint, node in nodes.items():
+        stretch = np.linalg.svd(rig.world[node, :3, :3], compute_uv=False)
+        if np.linalg.det(rig.world[node]) <= 0 or stretch[0] > 1.002 * stretch[2]:
+            raise InputError(f"{VRM_JOINTS[joint]} is mirrored or scaled unevenly. Apply the scale before exporting.")
+        above = next((each for each in rig.ancestors(node) if each in nodes.values()), None)
+        if joint and nodes[PARENTS[joint]] not in (node, above):
+            raise InputError(
+                f"{names[node]} must hang below {names[nodes[PARENTS[joint]]]}, with no other bone between."
+            )
+
+
+def _make_animatable(node: Json) -> None:
+    """glTF forbids animating a node that is given as a matrix."""
+    if "matrix" in node:
+        matrix = local_matrix(node)
+        scale = np.linalg.norm(matrix[:3, :3], axis=0)
+        rotation = Rotation.from_matrix(matrix[:3, :3] / scale).as_quat()
+        node.update(translation=matrix[:3, 3].tolist(), rotation=rotation.tolist(), scale=scale.tolist())
+        del node["matrix"]

@@ -1,0 +1,98 @@
+"""Which of a rig's nodes is which bone. Bones go by their VRM 1.0 names."""
+
+import difflib
+import re
+from collections.abc import Mapping
+
+from rog_models.body.skeleton import JOINT_NAMES
+from rog_models.errors import InputError
+from rog_tools.formats.gltf import Gltf
+
+SIDES = ("left", "right")
+
+# Our joint: its VRM, Mixamo and Unreal names.
+_MIDDLE = {
+    "pelvis": ("hips", "Hips", "pelvis"),
+    "spine1": ("spine", "Spine", "spine_01"),
+    "spine2": ("chest", "Spine1", "spine_02"),
+    "spine3": ("upperChest", "Spine2", "spine_03"),
+    "neck": ("neck", "Neck", "neck_01"),
+    "head": ("head", "Head", "head"),
+}
+_SIDED = {
+    "hip": ("UpperLeg", "UpLeg", "thigh"),
+    "knee": ("LowerLeg", "Leg", "calf"),
+    "ankle": ("Foot", "Foot", "foot"),
+    "foot": ("Toes", "ToeBase", "ball"),
+    "collar": ("Shoulder", "Shoulder", "clavicle"),
+    "shoulder": ("UpperArm", "Arm", "upperarm"),
+    "elbow": ("LowerArm", "ForeArm", "lowerarm"),
+    "wrist": ("Hand", "Hand", "hand"),
+    "palm": ("MiddleProximal", "HandMiddle1", "middle_01"),
+}
+_FINGERS = {"Thumb": "Thumb", "Index": "Index", "Middle": "Middle", "Ring": "Ring", "Little": "Pinky"}
+
+
+def _sided(side: str, vrm: str, mixamo: str, unreal: str) -> tuple[str, str, str]:
+    return side + vrm, side.title() + mixamo, f"{unreal}_{side[0]}"
+
+
+def _phalanges(finger: str) -> list[tuple[str, str, str]]:
+    parts = ("Metacarpal", "Proximal", "Distal") if finger == "Thumb" else ("Proximal", "Intermediate", "Distal")
+    other = _FINGERS[finger]
+    return [(finger + part, f"Hand{other}{n}", f"{other.lower()}_0{n}") for n, part in enumerate(parts, 1)]
+
+
+_JOINTS = _MIDDLE | {f"{side}_{joint}": _sided(side, *names) for side in SIDES for joint, names in _SIDED.items()}
+_ALL = [*_JOINTS.values(), *(_sided(side, *names) for side in SIDES for f in _FINGERS for names in _phalanges(f))]
+
+VRM_JOINTS = tuple(_JOINTS[joint][0] for joint in JOINT_NAMES)
+MIXAMO_JOINTS = tuple(_JOINTS[joint][1] for joint in JOINT_NAMES)
+FINGERS = {side: [[side + names[0] for names in _phalanges(finger)] for finger in _FINGERS] for side in SIDES}
+REQUIRED = [
+    bone for bone in VRM_JOINTS if re.fullmatch("hips|spine|head|(left|right)(Upper...|Lower...|Foot|Hand)", bone)
+]
+
+_RIGS = {rig: {row[0]: row[column] for row in _ALL} for column, rig in enumerate(("VRM", "Mixamo", "Unreal"))}
+# Of Unreal 5's five spine bones, these lie where ours do. It comes first so that it wins a tie.
+_RIGS = {"Unreal 5": _RIGS["Unreal"] | {"spine": "spine_02", "chest": "spine_03", "upperChest": "spine_04"}} | _RIGS
+_VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
+
+
+def find_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
+    """Each bone's node: from the bone map, then from a VRM's own table or the naming that fits best."""
+    joints = {joint for skin in document["skins"] for joint in skin["joints"]}
+    # Of nodes that share a name, such as a mesh and a bone called Head, the last one here wins.
+    ranked = sorted(enumerate(document["nodes"]), key=lambda item: (item[0] in joints, "mesh" not in item[1], -item[0]))
+    exact = {node.get("name", ""): index for index, node in ranked}
+    plain = {_plain(node.get("name", "")): index for index, node in ranked}
+    guesses = [{bone: plain[_plain(n)] for bone, n in rig.items() if _plain(n) in plain} for rig in _RIGS.values()]
+    mapped = {_pick(bone, _RIGS["VRM"], "bone"): exact[_pick(name, exact, "node")] for bone, name in bone_map.items()}
+    found = _vrm_table(document) or max(guesses, key=len)
+    bones = {bone: node for bone, node in found.items() if node not in mapped.values()} | mapped
+    if missing := [bone for bone in REQUIRED if bone not in bones]:
+        raise InputError(
+            f"these bones were not found under Mixamo, VRM or Unreal names: {', '.join(missing)}. "
+            'Name their nodes in a bone map, such as {"hips": "Bip01 Pelvis"}.'
+        )
+    return bones
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"^.*[:|]|^mixamorig\d*|[^a-z0-9]", "", name.lower())
+
+
+def _pick(name: str, choices: Mapping[str, object], kind: str) -> str:
+    if name not in choices:
+        nearest = ", ".join(map(repr, difflib.get_close_matches(name, list(choices), cutoff=0)))
+        raise InputError(f"the bone map names the {kind} {name!r}, which does not exist. The nearest are {nearest}.")
+    return name
+
+
+def _vrm_table(document: Gltf) -> dict[str, int]:
+    extensions = document.json.get("extensions", {})
+    if "VRMC_vrm" in extensions:
+        return {bone: entry["node"] for bone, entry in extensions["VRMC_vrm"]["humanoid"]["humanBones"].items()}
+    entries = extensions["VRM"]["humanoid"]["humanBones"] if "VRM" in extensions else []
+    renamed = {side + old: side + new for side in SIDES for old, new in _VRM0_THUMB.items()}
+    return {renamed.get(each["bone"], each["bone"]): each["node"] for each in entries if each.get("node", -1) >= 0}

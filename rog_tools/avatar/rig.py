@@ -1,0 +1,102 @@
+"""A glTF's nodes as a tree that can be posed, and its skin in a pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from rog_models.errors import InputError
+from rog_tools.formats.gltf import Gltf, Json
+
+Array = NDArray[np.float64]
+
+
+@dataclass
+class Rig:
+    parents: dict[int, int]  # The scene's nodes, parents first; -1 above a root.
+    world: Array  # (nodes, 4, 4)
+
+    @classmethod
+    def of(cls, document: Gltf) -> "Rig":
+        rig = cls({}, np.tile(np.eye(4), (len(document["nodes"]), 1, 1)))
+        queue = [(root, -1) for root in document.roots]
+        for node, parent in queue:
+            if node in rig.parents:
+                raise InputError(f"node {node} has more than one parent.")
+            rig.parents[node] = parent
+            rig.world[node] = (rig.world[parent] if parent >= 0 else np.eye(4)) @ local_matrix(document["nodes"][node])
+            queue += [(child, node) for child in document["nodes"][node].get("children", [])]
+        return rig
+
+    def position(self, node: int) -> Array:
+        return self.world[node, :3, 3].copy()
+
+    def rotation(self, node: int) -> Array:
+        return self.world[node, :3, :3] / np.linalg.norm(self.world[node, :3, :3], axis=0)
+
+    def ancestors(self, node: int) -> list[int]:
+        """Nearest first."""
+        found = []
+        while (node := self.parents[node]) >= 0:
+            found.append(node)
+        return found
+
+    def subtree(self, root: int) -> list[int]:
+        inside = {root}
+        for node, parent in self.parents.items():
+            if parent in inside:
+                inside.add(node)
+        return sorted(inside)
+
+    def turn(self, node: int, rotation: Array) -> None:
+        """Turn a node and all below it about its own position, by a rotation in the world."""
+        change = affine(rotation, self.position(node) - rotation @ self.position(node))
+        below = self.subtree(node)
+        self.world[below] = change @ self.world[below]
+
+    def skin(self, document: Gltf) -> tuple[Array, NDArray[np.int64]]:
+        """Every vertex in the world, and the node that moves it most."""
+        meshes = [(index, document["nodes"][index]) for index in self.parents if "mesh" in document["nodes"][index]]
+        if not meshes:
+            raise InputError("it has no mesh. Export it with its skin.")
+        # The primitives of one mesh often share their vertices.
+        parts = [
+            self._placed(document, index, attributes)
+            for index, node in meshes
+            for attributes in {
+                each["attributes"]["POSITION"]: each["attributes"]
+                for each in document["meshes"][node["mesh"]]["primitives"]
+            }.values()
+        ]
+        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def _placed(self, document: Gltf, node: int, attributes: Json) -> tuple[Array, NDArray[np.int64]]:
+        points = np.pad(document.array(attributes["POSITION"]), ((0, 0), (0, 1)), constant_values=1)
+        if "skin" not in document["nodes"][node] or "JOINTS_0" not in attributes:
+            return points @ self.world[node, :3].T, np.full(len(points), node)
+        skin = document["skins"][document["nodes"][node]["skin"]]
+        matrices = self.world[skin["joints"], :3]
+        if "inverseBindMatrices" in skin:
+            matrices = matrices @ document.array(skin["inverseBindMatrices"])[: len(matrices)].reshape(-1, 4, 4).mT
+        joints, weights = (
+            np.hstack([document.array(attributes[name]) for name in sorted(attributes) if name.startswith(prefix)])
+            for prefix in ("JOINTS_", "WEIGHTS_")
+        )
+        moved = np.zeros((len(points), 3))
+        for joint, weight in zip(joints.T, weights.T, strict=True):
+            moved += weight[:, None] * np.einsum("vij,vj->vi", matrices[joint], points)
+        return moved, np.array(skin["joints"])[joints[np.arange(len(points)), weights.argmax(axis=1)]]
+
+
+def affine(linear: Array, shift: Array | float = 0) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = linear, shift
+    return matrix
+
+
+def local_matrix(node: Json) -> Array:
+    if "matrix" in node:
+        return np.array(node["matrix"], dtype=float).reshape(4, 4).T
+    rotation = Rotation.from_quat(node.get("rotation", (0, 0, 0, 1))).as_matrix()
+    return affine(rotation * node.get("scale", 1), node.get("translation", 0))

@@ -1,0 +1,94 @@
+"""One animated glTF scene: a skinned body and the object."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from rog_models.body.mannequin import Mannequin
+from rog_models.body.skeleton import JOINTS, PARENTS
+from rog_models.interaction import Interaction
+from rog_tools.avatar.names import MIXAMO_JOINTS
+from rog_tools.formats.axes import R_YUP_BODY, R_YUP_WORLD, body_rotations, unbroken_quaternions
+from rog_tools.formats.gltf import INDEX_DATA, VERTEX_DATA, Gltf
+
+OBJECT_COLOR = (222, 158, 88)
+
+# For (node, "translation") a value is (T, 3), and for (node, "rotation") it is (T, 3, 3).
+Tracks = dict[tuple[int, str], NDArray[np.floating]]
+
+
+def figure_scene(clip: Interaction, figure: Mannequin) -> tuple[Gltf, Tracks]:
+    """The figure on a skeleton whose nodes are numbered as our joints, and its motion."""
+    document, joints = Gltf(), figure.joints @ R_YUP_BODY.T
+    for joint, (name, parent) in enumerate(zip(MIXAMO_JOINTS, PARENTS, strict=True)):
+        offset = joints[joint] - (joints[parent] if joint else 0)
+        document.add("nodes", {"name": name, "translation": offset.tolist()})
+        if joint:
+            document["nodes"][parent].setdefault("children", []).append(joint)
+    unbind = np.tile(np.eye(4, dtype=np.float32), (JOINTS, 1, 1))
+    unbind[:, 3, :3] = -joints  # Column-major.
+    skin = {"name": "Person", "joints": list(range(JOINTS)), "inverseBindMatrices": document.add_array(unbind)}
+    body = {"name": "Body", "mesh": _add_figure(document, figure), "skin": document.add("skins", skin)}
+    document.roots.extend(document.add("nodes", node) for node in ({"name": "Person", "children": [0]}, body))
+    tracks: Tracks = {(joint, "rotation"): turns for joint, turns in enumerate(body_rotations(clip).swapaxes(0, 1))}
+    return document, tracks | {(0, "translation"): clip.joint_positions[:, 0] @ R_YUP_WORLD.T}
+
+
+def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> None:
+    """Add the object to a body's scene, and make the clip its one animation."""
+    thing = _add_object(document, clip)
+    places = clip.object_position @ R_YUP_WORLD.T
+    turns = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
+    document["nodes"][thing].update(translation=places[0].tolist(), rotation=unbroken_quaternions(turns)[0].tolist())
+    times = document.add_array(clip.times.astype(np.float32))
+    channels, samplers = [], []
+    for (node, kind), values in (tracks | {(thing, "translation"): places, (thing, "rotation"): turns}).items():
+        keys = unbroken_quaternions(values) if kind == "rotation" else values.astype(np.float32)
+        channels.append({"sampler": len(samplers), "target": {"node": node, "path": kind}})
+        samplers.append({"input": times, "output": document.add_array(keys)})
+    extras = {"seed": str(clip.seed), "contacts": clip.contacts.T.astype(int).tolist()}
+    document.json["animations"] = [{"name": clip.command, "channels": channels, "samplers": samplers, "extras": extras}]
+    document.json["asset"]["generator"] = "rog_ros"
+    path.write_bytes(document.glb())
+
+
+def _add_figure(document: Gltf, figure: Mannequin) -> int:
+    """A primitive for each colour, since engines' standard materials ignore vertex colours."""
+    bones, weights = figure.influences
+    arrays = {
+        "POSITION": (figure.vertices @ R_YUP_BODY.T).astype(np.float32),
+        "NORMAL": (figure.normals @ R_YUP_BODY.T).astype(np.float32),
+        "JOINTS_0": np.where(weights > 0, bones, 0).astype(np.uint8),
+        "WEIGHTS_0": weights,
+    }
+    face_colors, primitives = figure.colors[figure.faces[:, 0]], []
+    for color in np.unique(face_colors, axis=0):
+        used, faces = np.unique(figure.faces[(face_colors == color).all(axis=1)], return_inverse=True)
+        primitives.append(_primitive(document, {name: each[used] for name, each in arrays.items()}, faces, color))
+    return document.add("meshes", {"name": "Body", "primitives": primitives})
+
+
+def _add_object(document: Gltf, clip: Interaction) -> int:
+    node: dict[str, object] = {"name": "Object"}
+    if clip.object_glb:
+        node["children"] = document.adopt(Gltf.parse(clip.object_glb))
+    else:
+        vertices = {"POSITION": clip.object_vertices @ R_YUP_WORLD.T.astype(np.float32)}
+        primitive = _primitive(document, vertices, clip.object_faces, np.array(OBJECT_COLOR))
+        node["mesh"] = document.add("meshes", {"name": "Object", "primitives": [primitive]})
+    document.roots.append(document.add("nodes", node))
+    return document.roots[-1]
+
+
+def _primitive(
+    document: Gltf, attributes: dict[str, NDArray[np.generic]], faces: NDArray[np.integer], color: NDArray[np.integer]
+) -> dict[str, object]:
+    linear = (color / 255) ** 2.2
+    surface = {"baseColorFactor": [*linear.tolist(), 1], "metallicFactor": 0, "roughnessFactor": 0.6}
+    return {
+        "attributes": {name: document.add_array(values, VERTEX_DATA) for name, values in attributes.items()},
+        "indices": document.add_array(faces.astype(np.uint32).ravel(), INDEX_DATA),
+        "material": document.add("materials", {"pbrMetallicRoughness": surface, "doubleSided": True}),
+    }

@@ -1,0 +1,142 @@
+"""A glTF 2.0 document as plain JSON and one buffer, so that whatever a user's file holds survives editing."""
+
+import base64
+import copy
+import json
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rog_models.errors import InputError
+
+Json = dict[str, Any]
+VERTEX_DATA, INDEX_DATA = 34962, 34963
+
+_COMPONENTS = {5120: "int8", 5121: "uint8", 5122: "int16", 5123: "uint16", 5125: "uint32", 5126: "float32"}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+# The keys that point into each of the lists that a static object uses.
+_POINTERS = {
+    "bufferView": "bufferViews", "indices": "accessors", "source": "images", "sampler": "samplers",
+    "index": "textures", "material": "materials", "mesh": "meshes", "children": "nodes",
+}  # fmt: skip
+
+
+@dataclass
+class Gltf:
+    json: Json = field(default_factory=lambda: {"asset": {"version": "2.0"}, "scene": 0, "scenes": [{"nodes": []}]})
+    buffer: bytearray = field(default_factory=bytearray)
+
+    @classmethod
+    def parse(cls, data: bytes, folder: Path | None = None) -> "Gltf":
+        """Read GLB or JSON, and take in the buffers and images that it names in `folder`."""
+        binary = b""
+        if data.startswith(b"glTF"):
+            total, length = struct.unpack_from("<2I", data, 8)
+            if total > len(data):
+                raise InputError(f"it is cut short, at {len(data):,} of {total:,} bytes.")
+            data, binary = data[20 : 20 + length], data[28 + length : total]
+        document = cls(json.loads(data))
+        buffers = document.json.pop("buffers", [])
+        starts = [document._append(_fetch(each["uri"], folder) if "uri" in each else binary) for each in buffers]
+        for view in document["bufferViews"]:
+            view.update(buffer=0, byteOffset=view.get("byteOffset", 0) + starts[view["buffer"]])
+        for image in document["images"]:
+            if "uri" in image:
+                content = _fetch(image.pop("uri"), folder)
+                kind = "png" if content[1:4] == b"PNG" else "webp" if content[8:12] == b"WEBP" else "jpeg"
+                image.update(bufferView=document._add_view(content), mimeType=image.get("mimeType", f"image/{kind}"))
+        return document
+
+    def __getitem__(self, name: str) -> list[Any]:
+        """One of the top-level lists."""
+        return self.json.setdefault(name, [])
+
+    @property
+    def roots(self) -> list[int]:
+        return self["scenes"][self.json.get("scene", 0)]["nodes"]
+
+    def add(self, name: str, item: Json) -> int:
+        self[name].append(item)
+        return len(self[name]) - 1
+
+    def add_array(self, array: NDArray[Any], target: int | None = None) -> int:
+        """Store (N,) or (N, width) numbers, and return their accessor."""
+        rows = array.reshape(len(array), -1)
+        accessor = {
+            "bufferView": self._add_view(rows.tobytes(), **({"target": target} if target else {})),
+            "componentType": next(code for code, name in _COMPONENTS.items() if name == rows.dtype),
+            "type": next(name for name, width in _WIDTHS.items() if width == rows.shape[1]),
+            "count": len(rows),
+            "min": [column.min().item() for column in rows.T],
+            "max": [column.max().item() for column in rows.T],
+        }
+        return self.add("accessors", accessor)
+
+    def array(self, index: int) -> NDArray[Any]:
+        """An accessor's (N, width) numbers."""
+        accessor = self["accessors"][index]
+        view, dtype = self["bufferViews"][accessor["bufferView"]], np.dtype(_COMPONENTS[accessor["componentType"]])
+        shape = accessor["count"], _WIDTHS[accessor["type"]]
+        strides = view.get("byteStride", shape[1] * dtype.itemsize), dtype.itemsize
+        values = np.ndarray(shape, dtype, self.buffer, view["byteOffset"] + accessor.get("byteOffset", 0), strides)
+        return values / np.iinfo(dtype).max if accessor.get("normalized") else values.copy()
+
+    def adopt(self, other: "Gltf") -> list[int]:
+        """Copy in a static scene with its materials, and return its root nodes."""
+        shifts = {name: len(self[name]) for name in _POINTERS.values()}
+        lists, start = copy.deepcopy({name: other[name] for name in shifts}), self._append(other.buffer)
+        for view in lists["bufferViews"]:
+            view["byteOffset"] += start
+        for item in _objects(lists):
+            for key in item.keys() & _POINTERS.keys():
+                if not isinstance(item[key], dict):
+                    item[key] = np.add(item[key], shifts[_POINTERS[key]]).tolist()
+        for primitive in (primitive for mesh in lists["meshes"] for primitive in mesh["primitives"]):
+            for attributes in primitive["attributes"], *primitive.get("targets", []):
+                attributes.update({name: index + shifts["accessors"] for name, index in attributes.items()})
+        for name, items in lists.items():
+            self[name].extend(items)
+        for name in "extensionsUsed", "extensionsRequired":
+            self.json[name] = sorted({*self[name], *other[name]})
+        return [root + shifts["nodes"] for root in other.roots]
+
+    def glb(self) -> bytes:
+        self._append(b"")
+        content = {key: value for key, value in self.json.items() if value != []}
+        text = json.dumps(content | {"buffers": [{"byteLength": len(self.buffer)}]}, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 4)
+        header = struct.pack("<4s3I4s", b"glTF", 2, 28 + len(text) + len(self.buffer), len(text), b"JSON")
+        return header + text + struct.pack("<I4s", len(self.buffer), b"BIN\0") + self.buffer
+
+    def _append(self, data: bytes | bytearray) -> int:
+        self.buffer += bytes(-len(self.buffer) % 4)
+        self.buffer += data
+        return len(self.buffer) - len(data)
+
+    def _add_view(self, data: bytes, **more: int) -> int:
+        return self.add("bufferViews", {"buffer": 0, "byteOffset": self._append(data), "byteLength": len(data), **more})
+
+
+def _fetch(uri: str, folder: Path | None) -> bytes:
+    if uri.startswith("data:"):
+        return base64.b64decode(uri.partition(",")[2])
+    # Whatever is named here ends up in the exported file, so a downloaded avatar must not name private files.
+    if folder is None or urlsplit(uri).scheme or not (folder / unquote(uri)).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"it names {uri!r}, which is outside its folder.")
+    return (folder / unquote(uri)).read_bytes()
+
+
+def _objects(value: Any) -> Iterator[Json]:
+    """Every JSON object at any depth, but for applications' own `extras`."""
+    if isinstance(value, dict):
+        yield value
+        value = [item for key, item in value.items() if key != "extras"]
+    if isinstance(value, list):
+        for item in value:
+            yield from _objects(item)
