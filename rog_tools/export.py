@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rog_models.body.mannequin import Mannequin, mannequin
+from rog_models.body.skeleton import default_offsets
 from rog_models.body.smplx import SmplxBody
 from rog_models.errors import InputError
 from rog_models.files import StrPath, written_whole
@@ -34,13 +35,14 @@ def format_of(path: StrPath) -> str:
     raise InputError(f"Cannot write {path}: its name must end in one of {', '.join(FORMATS)}.")
 
 
-def fitted(clip: Interaction, body: Body) -> Interaction:
-    """The clip with the body's proportions, its hands still on the object and its feet on the floor."""
-    if body is None or np.allclose(clip.rest_offsets, body.rest_offsets, rtol=0, atol=1e-4):
+def fitted(clip: Interaction, body: Body, height: float | None = None) -> Interaction:
+    """The clip for a body, or else for a height, with its hands still on the object and its feet on the floor."""
+    offsets = body.rest_offsets if body else clip.rest_offsets if height is None else default_offsets(height)
+    if np.allclose(clip.rest_offsets, offsets, rtol=0, atol=1e-4):
         return clip
     from rog_models.solve.refit import refit
 
-    return refit(clip, body.rest_offsets)
+    return refit(clip, offsets)
 
 
 def _figure(clip: Interaction, body: Body) -> Mannequin:

@@ -69,7 +69,7 @@ def finger_rotations(rig: Rig, bones: dict[str, int], clip: Interaction) -> dict
     wrists = (clip.joint_positions[:, WRISTS] - clip.object_position[:, None]) @ R_object_world.mT
     gripping = gaussian_filter1d(clip.contacts[:, :2].astype(float), clip.fps / 12, axis=0, mode="nearest")
     near = surface.distance(torch.from_numpy(wrists)).numpy() < _REACH
-    rotations = {}
+    rotations: dict[int, Array] = {}
     for side, index, nodes in chains:
         finger = Finger.of(rig, nodes, rig.position(bones[f"{SIDES[side]}Hand"]))
         relaxed, closed = (_FINGER if index else _THUMB)[:, : len(nodes)]

@@ -1,6 +1,7 @@
 """SMPL-X parameters in the layout of AMASS, with the object's poses beside them."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -20,7 +21,7 @@ _PARTS = {
 def write_amass(clip: Interaction, path: Path, body: SmplxBody | None) -> None:
     """Without a body the parameters are for the neutral model with zero betas."""
     poses = smplx_poses(clip).astype(np.float64)
-    stored = {name: poses[:, start:stop] for name, (start, stop) in _PARTS.items()} | {
+    stored: dict[str, Any] = {name: poses[:, start:stop] for name, (start, stop) in _PARTS.items()} | {
         "poses": poses,
         "trans": (clip.joint_positions[:, 0] - (body.pelvis if body else NEUTRAL_PELVIS)).astype(np.float64),
         "betas": body.betas.astype(np.float64) if body else np.zeros(BETAS),

@@ -1,6 +1,7 @@
 """One animated glTF scene: a skinned body and the object."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from rog_models.body.skeleton import JOINTS, PARENTS
 from rog_models.interaction import Interaction
 from rog_tools.avatar.names import MIXAMO_JOINTS
 from rog_tools.formats.axes import R_YUP_BODY, R_YUP_WORLD, body_rotations, unbroken_quaternions
-from rog_tools.formats.gltf import INDEX_DATA, VERTEX_DATA, Gltf
+from rog_tools.formats.gltf import INDEX_DATA, VERTEX_DATA, Gltf, Json
 
 OBJECT_COLOR = (222, 158, 88)
 
@@ -43,7 +44,7 @@ def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> 
     turns = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
     document["nodes"][thing].update(translation=places[0].tolist(), rotation=unbroken_quaternions(turns)[0].tolist())
     times = document.add_array(clip.times.astype(np.float32))
-    channels, samplers = [], []
+    channels, samplers = list[Json](), list[Json]()
     for (node, kind), values in (tracks | {(thing, "translation"): places, (thing, "rotation"): turns}).items():
         keys = unbroken_quaternions(values) if kind == "rotation" else values.astype(np.float32)
         channels.append({"sampler": len(samplers), "target": {"node": node, "path": kind}})
@@ -71,7 +72,7 @@ def _add_figure(document: Gltf, figure: Mannequin) -> int:
 
 
 def _add_object(document: Gltf, clip: Interaction) -> int:
-    node: dict[str, object] = {"name": "Object"}
+    node: Json = {"name": "Object"}
     if clip.object_glb:
         node["children"] = document.adopt(Gltf.parse(clip.object_glb))
     else:
@@ -83,8 +84,8 @@ def _add_object(document: Gltf, clip: Interaction) -> int:
 
 
 def _primitive(
-    document: Gltf, attributes: dict[str, NDArray[np.generic]], faces: NDArray[np.integer], color: NDArray[np.integer]
-) -> dict[str, object]:
+    document: Gltf, attributes: dict[str, NDArray[Any]], faces: NDArray[np.integer], color: NDArray[np.integer]
+) -> Json:
     linear = (color / 255) ** 2.2
     surface = {"baseColorFactor": [*linear.tolist(), 1], "metallicFactor": 0, "roughnessFactor": 0.6}
     return {

@@ -1,0 +1,85 @@
+"""The `rog` command."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import tyro
+
+from rog_models.errors import InputError
+from rog_models.interaction import Interaction
+from rog_tools import export as files
+from rog_tools.commands.generate import generate
+from rog_tools.commands.options import Model, Outputs, Person, check_outputs
+from rog_tools.summary import one_line
+
+
+def export(clip: Path, /, person: Person, output: Outputs = ()) -> None:
+    """Write a saved motion in other formats, or for another body.
+
+    Args:
+        clip: An .npz that `rog generate` wrote.
+        output: A .glb, .bvh, .npz, .smplx.npz, .mcap, .gif or .png file to write.
+    """
+    check_outputs(output, clip, person.avatar, person.smplx_model)
+    body = person.body()
+    motion = files.fitted(Interaction.load(clip), body, person.height)
+    for path in output:
+        files.export(motion, path, body)
+        print(one_line(f"wrote {path}"))
+
+
+def view(
+    clips: tuple[Path, ...] = (),
+    /,
+    *,
+    model: Model,
+    person: Person,
+    follow: bool = False,
+    namespace: str = "",
+    host: str = "127.0.0.1",
+    port: int = 8080,
+) -> None:
+    """Serve a page that generates, plays and downloads motion.
+
+    Args:
+        clips: Saved .npz files to play.
+        follow: Also play each result of a running ROS generator.
+        namespace: That generator's ROS namespace.
+        host: The address to listen on. The page has no login.
+        port: If it is taken, the next free one is used.
+    """
+    from rog_tools.viewer.app import Viewer
+
+    saved, body = [Interaction.load(path) for path in clips], person.body()
+    with Viewer(model.synthesizer, body, person.height, host, port) as viewer, suppress(KeyboardInterrupt):
+        viewer.start(saved, namespace if follow else None)
+        print(f"Open {viewer.url} in a browser. Ctrl+C stops it.", flush=True)
+        viewer.run()
+
+
+def demo() -> None:
+    """Start the ROS nodes, send them a chair and a command, and leave an animation."""
+    from rog_ros.demo import main as run_demo
+
+    run_demo()
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            {command.__name__: command for command in (generate, export, view, demo)},
+            prog="rog",
+            description="A mesh and a command go in, and a person handling that object comes out.",
+            args=args,
+            config=(tyro.conf.OmitArgPrefixes, tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
+        )
+    except (InputError, OSError) as error:
+        sys.exit(one_line(f"rog: {error}"))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The subcommands of `rog`. Each imports the heavy libraries only when it runs."""

@@ -1,0 +1,63 @@
+"""`rog generate`."""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+from rog_models.errors import InputError, WeightsError
+from rog_tools.commands.datafile import read_data
+from rog_tools.commands.job import Job
+from rog_tools.commands.options import Model
+from rog_tools.summary import one_line, summary
+
+if TYPE_CHECKING:
+    from rog_models.synthesizer import Synthesizer
+
+MAX_JOBS = 10_000
+
+
+def generate(request: Job, model: Model, jobs: Path | None = None) -> None:
+    """Make a person handle an object, and write the motion to files.
+
+    Args:
+        jobs: A YAML or JSON list of requests, each a mapping of these options. The command line gives their defaults.
+    """
+    rog = cache(model.synthesizer)
+    if jobs is None:
+        _run(request, rog)
+        return
+    entries = read_data(jobs, list[Any])
+    if not 0 < len(entries) <= MAX_JOBS:
+        raise InputError(f"{jobs} lists {len(entries):,} jobs; it must list 1 to {MAX_JOBS:,}.")
+    failed, writers = [], dict[Path, int]()
+    for number, entry in enumerate(tqdm(entries, unit="job", disable=None), 1):
+        try:
+            job = request.overridden(entry, jobs.parent)
+            for path in job.output:
+                if (first := writers.setdefault(path.resolve(), number)) != number:
+                    raise InputError(f"Job {first} already writes {path}.")
+            _run(job, rog)
+        except WeightsError:
+            raise  # Every other job would fail alike.
+        except (InputError, OSError) as error:
+            failed.append(number)
+            tqdm.write(one_line(f"rog: job {number}: {error}"), sys.stderr)
+    if failed:
+        raise InputError(f"{len(failed)} of {len(entries)} jobs failed: {', '.join(map(str, failed))}.")
+
+
+def _run(job: Job, rog: Callable[[], "Synthesizer"]) -> None:
+    with tqdm(total=1.0, desc="loading", bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
+
+        def progress(stage: str, fraction: float) -> None:
+            bar.n = fraction
+            bar.set_description(one_line(stage))
+
+        clips = job.run(rog, progress)
+    for variation, clip in enumerate(clips):
+        lines = summary(clip) | {"wrote": one_line(", ".join(map(str, job.files(variation))))}
+        tqdm.write("".join(f"{name:<11}{text}\n" for name, text in lines.items()))

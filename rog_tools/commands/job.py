@@ -1,0 +1,104 @@
+"""One request and the files that it leaves, from the command line or from a job list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tyro
+
+from rog_models.errors import InputError
+from rog_models.interaction import Interaction
+from rog_tools.commands.datafile import read_data, typed
+from rog_tools.commands.options import Outputs, Person, check_outputs
+from rog_tools.export import export, format_of
+
+if TYPE_CHECKING:
+    from rog_models.synthesizer import Synthesizer
+
+FloorPose = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X Y [YAW]")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Person):
+    mesh: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="MESH")] = None
+    """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file."""
+    command: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="COMMAND")] = ()
+    """What to do, in quotes. Several commands are done in a row."""
+    output: Outputs = ()
+    """A .glb, .bvh, .npz, .smplx.npz, .mcap, .gif or .png file to write."""
+    seed: int | None = None
+    """By default one is drawn and printed."""
+    count: int = 1
+    """Variations to make. Their files are numbered: out-1.glb, out-2.glb."""
+    units: str | None = None
+    """The mesh's units, such as mm, or the metres in one unit."""
+    up: str | None = None
+    """The mesh's up axis, such as y or 0,1,1. Write a negative one as --up=-y."""
+    object_at: FloorPose = ()
+    """Where the object starts, in metres and radians."""
+    person_at: FloorPose = ()
+    """Where the person starts."""
+    via: Annotated[tyro.conf.UseAppendAction[tuple[tuple[float, float], ...]], tyro.conf.arg(metavar="X Y")] = ()
+    """A point that the object passes."""
+    goal: FloorPose = ()
+    """Where the object ends."""
+    duration: float | None = None
+    """Seconds. By default, what is natural."""
+    after: Path | None = None
+    """An earlier .npz to continue from."""
+    rest_offsets: Path | None = None
+    """JSON or YAML with the body's 24 rest offsets."""
+
+    def overridden(self, entry: Any, folder: Path) -> "Job":
+        """This job with the options of a job list's entry, whose paths start at `folder`."""
+        given = {name.strip().lower().replace("-", "_"): value for name, value in typed(entry, dict[str, Any]).items()}
+        names = [field.name for field in fields(self)]
+        if unknown := sorted(given.keys() - names):
+            raise InputError(f"{unknown[0]!r} is not an option. The options are {', '.join(names)}.")
+        given = {name: _respelled(name, value) for name, value in given.items() if value not in (None, "", "null", "~")}
+        own = typed(given, Job)
+        return replace(self, **{name: _within(folder, getattr(own, name)) for name in given})
+
+    def files(self, variation: int) -> list[Path]:
+        """The outputs of one variation, counted from 0."""
+        if self.count == 1:
+            return list(self.output)
+        cuts = [(path, -len(format_of(path))) for path in self.output]
+        return [path.with_name(f"{path.name[:cut]}-{variation + 1}{path.name[cut:]}") for path, cut in cuts]
+
+    def run(self, rog: Callable[[], "Synthesizer"], progress: Callable[[str, float], None]) -> list[Interaction]:
+        """Generate and write the files. The model is asked for only when the options have passed."""
+        if self.mesh is None or not self.command:
+            raise InputError('Give a mesh and a command, such as: chair.glb "lift the chair".')
+        if not self.mesh.is_file():
+            raise InputError(f"The mesh file {self.mesh} does not exist.")
+        check_outputs(self.output, self.mesh, self.avatar, self.smplx_model, self.after)
+        body = self.body()
+        if body and self.rest_offsets:
+            raise InputError("--rest-offsets sets the body, so it goes with neither --avatar nor --smplx-model.")
+        offsets = self.rest_offsets and read_data(self.rest_offsets, list[tuple[float, float, float]])
+        request: dict[str, Any] = {name: getattr(self, name) or None for name in ("object_at", "person_at", "goal")}
+        request |= {name: getattr(self, name) for name in ("seed", "units", "up", "via", "duration")}
+        request |= {"rest_offsets": body.rest_offsets} if body else {"rest_offsets": offsets, "height": self.height}
+        request |= {"after": self.after and Interaction.load(self.after), "progress": progress}
+        command = self.command[0] if len(self.command) == 1 else list(self.command)
+        clips = rog().variations(self.mesh, command, self.count, **request)
+        for variation, clip in enumerate(clips):
+            for path in self.files(variation):
+                progress(f"writing {path.name}", 1)
+                export(clip, path, body)
+        return clips
+
+
+def _respelled(name: str, value: Any) -> Any:
+    """One command or output needs no list round it, and `units` and `up` may be numbers."""
+    if name in ("units", "up"):
+        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    return [value] if name in ("command", "output") and isinstance(value, str) else value
+
+
+def _within(folder: Path, value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_within(folder, each) for each in value)
+    return folder / value.expanduser() if isinstance(value, Path) else value

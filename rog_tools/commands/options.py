@@ -1,0 +1,71 @@
+"""The options that several subcommands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import tyro
+
+from rog_models.body.smplx import SmplxBody
+from rog_models.errors import InputError
+from rog_tools.avatar.avatar import Avatar
+from rog_tools.commands.datafile import read_data
+from rog_tools.export import Body, format_of
+
+if TYPE_CHECKING:
+    from rog_models.synthesizer import Synthesizer
+
+Outputs = Annotated[tyro.conf.UseAppendAction[tuple[Path, ...]], tyro.conf.arg(aliases=["-o"], metavar="FILE")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    weights: Path | None = None
+    """A folder of trained weights, in place of the shipped ones."""
+    device: str | None = None
+    """Such as cpu or cuda. By default the GPU, if there is one."""
+    sampler: Literal["fast", "paper"] = "fast"
+    """paper takes all 1,000 denoising steps."""
+
+    def synthesizer(self) -> "Synthesizer":
+        from rog_models.synthesizer import Synthesizer
+
+        return Synthesizer(weights=self.weights, device=self.device, sampler=self.sampler)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Person:
+    height: float | None = None
+    """Metres, 1.5 to 2.0. An avatar is scaled to it."""
+    avatar: Path | None = None
+    """A rigged .glb, .gltf or .vrm humanoid. The motion is made for its proportions."""
+    bone_map: Path | None = None
+    """JSON or YAML from VRM bone names to the avatar's node names, for an unknown rig."""
+    smplx_model: Path | None = None
+    """Your SMPLX_NEUTRAL.npz, SMPLX_MALE.npz or SMPLX_FEMALE.npz. The motion is made for that body."""
+    betas: tuple[float, ...] = ()
+    """Up to 16 shape numbers for the SMPL-X model."""
+
+    def body(self) -> Body:
+        if self.bone_map and not self.avatar:
+            raise InputError("--bone-map needs --avatar.")
+        if self.betas and not self.smplx_model:
+            raise InputError("--betas needs --smplx-model.")
+        if self.smplx_model and (self.avatar or self.height is not None):
+            raise InputError("--smplx-model sets the body, so it goes with neither --avatar nor --height.")
+        if self.avatar:
+            bone_map = read_data(self.bone_map, dict[str, str]) if self.bone_map else None
+            return Avatar.load(self.avatar, bone_map, self.height)
+        return SmplxBody.load(self.smplx_model, self.betas) if self.smplx_model else None
+
+
+def check_outputs(outputs: tuple[Path, ...], *inputs: Path | None) -> None:
+    """Refuse bad names before the work and not after it."""
+    if not outputs:
+        raise InputError("Name a file to write, such as -o motion.glb.")
+    for output in outputs:
+        format_of(output)
+        if output.is_dir():
+            raise InputError(f"Cannot write {output}: it is a folder.")
+        if output.resolve() in (each.resolve() for each in inputs if each):
+            raise InputError(f"Writing {output} would overwrite an input. Choose another name.")

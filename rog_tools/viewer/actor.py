@@ -1,0 +1,69 @@
+"""One clip in the 3D scene."""
+
+import numpy as np
+import viser
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from rog_models.body.mannequin import mannequin
+from rog_models.interaction import Interaction
+from rog_ros.mapping.markers import simplified
+from rog_ros.mapping.trajectories import LIMB_JOINTS
+from rog_tools.formats.axes import R_YUP_WORLD
+from rog_tools.formats.glb import OBJECT_COLOR
+
+MAX_DRAWN_TRIANGLES = 200_000
+MAX_DRAWN_GLB_BYTES = 32 << 20
+_IDF_RANGE = 0.5  # Metres. Longer entries of the field are left out, or its 576 lines would hide the scene.
+_NEAR, _FAR = np.array((235, 60, 40)), np.array((60, 120, 240))
+
+
+def add_object(
+    scene: viser.SceneApi, name: str, vertices: NDArray[np.floating], faces: NDArray[np.integer], glb: bytes
+) -> viser.SceneNodeHandle:
+    """The object in its own frame, with its materials unless they are too large to send."""
+    if 0 < len(glb) <= MAX_DRAWN_GLB_BYTES:
+        return scene.add_glb(name, glb, wxyz=Rotation.from_matrix(R_YUP_WORLD.T).as_quat(scalar_first=True))
+    vertices, faces = simplified(vertices, faces, MAX_DRAWN_TRIANGLES)
+    return scene.add_mesh_simple(name, vertices, faces, color=OBJECT_COLOR, flat_shading=True, side="double")
+
+
+class Actor:
+    def __init__(self, scene: viser.SceneApi, name: str, clip: Interaction) -> None:
+        self.clip = clip
+        self.root = scene.add_frame(name, show_axes=False)
+        turns = Rotation.from_matrix(clip.world_rotations().reshape(-1, 3, 3))
+        self._wxyz = turns.as_quat(scalar_first=True).reshape(clip.frames, -1, 4)
+        self._key_points = clip.object_to_world(clip.key_points)
+        self._parts = [
+            (part.bone, scene.add_mesh_simple(f"{name}/body/{number}", part.vertices, part.faces, color=part.color))
+            for number, part in enumerate(mannequin(clip.rest_offsets).parts())
+        ]
+        self._object = scene.add_frame(f"{name}/object", show_axes=False)
+        add_object(scene, f"{name}/object/mesh", clip.object_vertices, clip.object_faces, clip.object_glb)
+        self._dots = scene.add_point_cloud(
+            f"{name}/object/key_points", clip.key_points, (255, 200, 40), point_size=0.025, point_shape="circle"
+        )
+        path = clip.anchor_path
+        scene.add_line_segments(f"{name}/path", np.stack([path[:-1], path[1:]], axis=1), (196, 110, 20))
+        self._contacts = [
+            scene.add_icosphere(f"{name}/contact/{joint}", 0.06, (50, 220, 110), opacity=0.7, cast_shadow=False)
+            for joint in LIMB_JOINTS
+        ]
+        self._idf = scene.add_line_segments(f"{name}/idf", np.zeros((1, 2, 3)), (0, 0, 0), thickness=0.003)
+
+    def show(self, frame: int, contacts: bool, idf: bool) -> None:
+        """A clip that is shorter than the timeline holds its last frame."""
+        clip, frame = self.clip, min(frame, self.clip.frames - 1)
+        joints = clip.joint_positions[frame]
+        for bone, part in self._parts:
+            part.position, part.wxyz = joints[bone], self._wxyz[frame, bone]
+        self._object.position, self._object.wxyz = clip.object_position[frame], np.roll(clip.object_rotation[frame], 1)
+        for ball, joint, touching in zip(self._contacts, LIMB_JOINTS, clip.contacts[frame], strict=True):
+            ball.position, ball.visible = joints[joint], bool(contacts and touching)
+        self._idf.visible = self._dots.visible = idf
+        if idf:
+            ends = np.stack(np.broadcast_arrays(joints[:, None], self._key_points[frame]), axis=2).reshape(-1, 2, 3)
+            share = np.linalg.norm(ends[:, :1] - ends[:, 1:], axis=2, keepdims=True) / _IDF_RANGE
+            self._idf.points = np.where(share < 1, ends, ends[:, :1])
+            self._idf.colors = (_NEAR + np.minimum(share, 1) * (_FAR - _NEAR)).repeat(2, axis=1).astype(np.uint8)

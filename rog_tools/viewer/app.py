@@ -1,0 +1,103 @@
+"""The viewer's server."""
+
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import viser
+
+from rog_models.body.skeleton import FPS
+from rog_models.errors import InputError
+from rog_models.interaction import Interaction
+from rog_tools.export import FORMATS, Body, export
+from rog_tools.viewer.desk import Desk
+from rog_tools.viewer.playback import Playback
+from rog_tools.viewer.request import Request
+
+if TYPE_CHECKING:
+    from rog_models.synthesizer import Synthesizer
+
+
+class _PrivateServer(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """viser would open a public tunnel for any page that asks."""
+
+
+class Viewer:
+    """One shared scene: every browser tab sees and steers the same one."""
+
+    def __init__(
+        self, synthesizer: Callable[[], "Synthesizer"], body: Body, height: float | None, host: str, port: int
+    ) -> None:
+        if not 0 <= port < 1 << 16:
+            raise InputError(f"The port is {port}; it must be 0 to 65535.")
+        self._body, self._stopped = body, threading.Event()
+        self._server = server = _PrivateServer(host, port, label="rog_ros", verbose=False)
+        self.url = f"http://{host}:{server.get_port()}"
+        server.gui.configure_theme(
+            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
+        )
+        server.scene.add_grid("/floor", infinite_grid=True, fade_distance=25, shadow_opacity=0.25)
+        self._look_at(np.array([(-1, -1, 0), (1.5, 1, 1.8)]))
+        self._desk, self._playback = Desk(server.gui), Playback(server)
+        person = {"rest_offsets": body.rest_offsets} if body else {"height": height}
+        self._request = Request(server, self._desk, self._playback, synthesizer, person)
+        with self._playback.folder:
+            self._format = server.gui.add_dropdown("Format", list(FORMATS))
+            server.gui.add_button("Download").on_click(self._desk.handler("writing the file", self._download))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        self._server.stop()
+
+    def start(self, clips: list[Interaction], namespace: str | None) -> None:
+        """Play saved clips, and follow the generator in a ROS namespace. With neither, get ready to generate."""
+        if clips:
+            self._request.play(clips)
+            self._look_at(clips[0].joint_positions.reshape(-1, 3))
+        if namespace is not None:
+            threading.Thread(target=self._follower(namespace), daemon=True).start()
+        elif not clips:
+            welcome = self._desk.handler("loading the model", lambda _: self._request.welcome())
+            threading.Thread(target=welcome, args=[None], daemon=True).start()
+
+    def run(self) -> None:
+        while not self._stopped.wait(1 / FPS):
+            self._playback.tick()
+
+    def _look_at(self, points: np.ndarray) -> None:
+        centre, distance = (points.min(axis=0) + points.max(axis=0)) / 2, 1.2 + np.ptp(points, axis=0).max() * 0.7
+        self._server.initial_camera.look_at = centre
+        self._server.initial_camera.position = centre + distance * np.array((0.5, -0.8, 0.35))
+
+    def _follower(self, namespace: str) -> Callable[[], None]:
+        try:
+            from rog_ros.listener import follow
+        except ImportError as error:
+            raise InputError(f"--follow needs ROS 2 and this package's messages: {error}.") from error
+
+        def listen() -> None:
+            self._desk.say("Waiting for a result from ROS.")
+            try:
+                for clip in follow(namespace):
+                    self._request.play([clip])
+                    self._desk.say("Playing the latest result from ROS.")
+            except Exception as error:
+                self._desk.say(f"No longer following ROS: {error}", error=True)
+
+        return listen
+
+    def _download(self, event: viser.GuiEvent) -> str:
+        assert event.client
+        clip = self._playback.chosen
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"rog-{clip.seed}{self._format.value}")
+            export(clip, path, self._body)
+            event.client.send_file_download(path.name, path.read_bytes(), save_immediately=True)
+        return f"Sent {path.name}."
