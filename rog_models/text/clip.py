@@ -49,6 +49,11 @@ class ClipText:
         """The text's tokens, without the marks for its start and end."""
         return list(_tokenizer().encode(text))
 
+    def whole_words(self) -> list[str]:
+        """The plain words that have a token to themselves, commonest first."""
+        words = (token.removesuffix("</w>") for token in _tokenizer().encoder if token.endswith("</w>"))
+        return [word for word in words if word.isascii() and word.isalpha()]
+
     @torch.no_grad()
     def token_vectors(self, tokens: Tensor) -> Tensor:
         """(..., 512): each token's own embedding, before any context."""

@@ -1,0 +1,159 @@
+"""From a command in everyday English to the actions that it asks for."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from rog_models.errors import CommandError, WeightsError
+from rog_models.files import StrPath, written_whole
+from rog_models.text.clip import ClipText
+from rog_models.text.roles import ACTION, AGAIN, COUNTS, COURTESY, NEGATION, OUTSIDE, PLAIN, QUALIFIERS, TIMES
+from rog_models.text.tagger import UNKNOWN, Tagger, word_features
+from rog_models.text.words import respelled, split_words
+
+FORMAT_VERSION = 1
+MAX_ACTIONS = 12
+MAX_CHARACTERS = 1000
+MIN_CONFIDENCE = 0.6  # In the role of every word. Below it, a refusal is better than a guess.
+
+
+@dataclass(frozen=True)
+class Span:
+    """Neighbouring words with one role."""
+
+    role: str
+    text: str
+    confidence: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CommandReader:
+    """Made by `training.words.train_reader`, or loaded."""
+
+    actions: tuple[str, ...]  # The repertoire.
+    parts: Mapping[str, Sequence[str]]  # Those of its actions that are others in a row.
+    roles: Sequence[str]  # The tagger's classes, which include actions that it knows only to refuse.
+    lexicon: Mapping[str, int]  # The tagger's words in order, and how often each was met in training.
+    tagger: Tagger
+    clip: ClipText
+
+    def read(self, command: str | Sequence[str]) -> list[str]:
+        """The actions asked for, in order. Anything that cannot be honoured is a `CommandError`, never dropped."""
+        texts = [command] if isinstance(command, str) else command
+        if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
+            raise self._refusal(f"The command is {command!r:.80}, not a text or a list of texts.")
+        if (length := sum(map(len, texts))) > MAX_CHARACTERS:
+            raise self._refusal(f"The command has {length:,} characters and the limit is {MAX_CHARACTERS:,}.")
+        asked: list[str] = []
+        for text in texts or [""]:
+            asked = self._extended(asked, text)
+            if len(asked) > MAX_ACTIONS:
+                raise self._refusal(f"The command asks for more than {MAX_ACTIONS} actions. Split it.")
+        asked = self._joined(asked)
+        if lacking := [action for action in asked if action not in self.actions]:
+            raise self._refusal(f'The command asks for "{lacking[0]}", which these weights were not trained on.')
+        return asked
+
+    def spans(self, text: str) -> list[Span]:
+        """How the text is understood, word by word."""
+        typed = split_words(COURTESY.sub("please", " ".join(split_words(text))))
+        if not typed:
+            raise self._refusal("The command is empty.")
+        words = [self._mended(word) for word in typed]
+        if negation := NEGATION.search(" ".join(typed)) or NEGATION.search(" ".join(words)):
+            raise self._refusal(f'Cannot follow a negation or a choice ("{negation[0]}"). Say only what to do.')
+        numbers = {word: number for number, word in enumerate(self.lexicon, start=1)}
+        entries = torch.tensor([[numbers.get(word, UNKNOWN) for word in words]])
+        features = word_features(words, self.clip)
+        with torch.no_grad(), torch.autocast("cpu", enabled=False):
+            confidences, roles = self.tagger(features, torch.arange(len(words))[None], entries)[0].softmax(1).max(1)
+        spans = []
+        for role, group in groupby(zip(roles.tolist(), typed, confidences.tolist(), strict=True), lambda row: row[0]):
+            _, members, sureness = zip(*group, strict=True)
+            spans.append(Span(self.roles[role], " ".join(members).strip(" ,").replace(" ,", ","), min(sureness)))
+        return spans
+
+    def save(self, folder: StrPath) -> None:
+        """Write reader.json and reader.safetensors."""
+        fields = {"actions": self.actions, "parts": self.parts, "roles": self.roles, "lexicon": self.lexicon}
+        with written_whole(Path(folder, "reader.safetensors")) as draft:
+            draft.write_bytes(save({name: value.half() for name, value in self.tagger.state_dict().items()}))
+        with written_whole(Path(folder, "reader.json")) as draft:
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **fields}) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: StrPath, clip: ClipText) -> "CommandReader":
+        """Read what `save` wrote. CLIP is not loaded until the first command."""
+        try:
+            stored = json.loads(Path(folder, "reader.json").read_bytes())
+            if (version := stored["format_version"]) != FORMAT_VERSION:
+                raise ValueError(f"its format is version {version}; this rog_ros reads {FORMAT_VERSION}")
+            with torch.device("meta"):
+                tagger = Tagger(len(stored["lexicon"]), len(stored["roles"]))
+            weights = {name: value.float() for name, value in load_file(Path(folder, "reader.safetensors")).items()}
+            if not all(value.isfinite().all() for value in weights.values()):
+                raise ValueError("it holds numbers that are not finite")
+            tagger.load_state_dict(weights, assign=True)
+            return cls(
+                tuple(stored["actions"]), stored["parts"], stored["roles"], stored["lexicon"], tagger.eval(), clip
+            )
+        except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+            raise WeightsError(f"Cannot read the command reader in {folder}: {error}") from error
+
+    def _mended(self, word: str) -> str:
+        """A word that CLIP has a token for is a real one, however like a known word it looks."""
+        if word[0].isdigit():
+            return "2"
+        if word in self.lexicon or len(word) < 3 or len(self.clip.tokens(word)) == 1:
+            return word
+        return respelled(word, self.lexicon)
+
+    def _extended(self, earlier: list[str], text: str) -> list[str]:
+        spans = self.spans(text)
+        asked = list(earlier)
+        for span in spans:
+            if span.role.startswith(ACTION):
+                asked.append(span.role.removeprefix(ACTION))
+            elif span.role == AGAIN:
+                asked += asked[-1:]
+            elif span.role == TIMES:
+                asked += asked[-1:] * (self._count(span) - 1)
+        outside = [span.text for span in spans if span.role == OUTSIDE]
+        if len(asked) == len(earlier) or outside:
+            unknown = outside[0] if outside and len(asked) > len(earlier) else text.strip()
+            raise self._refusal(f"{_quoted(unknown)} is not a known action in English.")
+        for span in spans:
+            if span.role in QUALIFIERS:
+                raise self._refusal(f"Cannot honour {_quoted(span.text)}: {QUALIFIERS[span.role]}.")
+        if (weakest := min(spans, key=lambda span: span.confidence)).confidence < MIN_CONFIDENCE:
+            unclear = text.strip() if weakest.role == PLAIN else weakest.text
+            raise self._refusal(f"Cannot tell what {_quoted(unclear)} asks for. Word it more plainly.")
+        return asked
+
+    def _count(self, span: Span) -> int:
+        if (count := COUNTS.get(span.text.removesuffix(" times"))) is None:
+            raise self._refusal(f"Cannot honour {_quoted(span.text)}: a count must be from 1 to {MAX_ACTIONS}.")
+        return count
+
+    def _joined(self, asked: list[str]) -> list[str]:
+        """Actions in a row that the weights learned as one become that one."""
+        joined: list[str] = []
+        for action in asked:
+            joined.append(action)
+            for whole, parts in self.parts.items():
+                if joined[-len(parts) :] == list(parts):
+                    joined[-len(parts) :] = [whole]
+        return joined
+
+    def _refusal(self, reason: str) -> CommandError:
+        return CommandError(f"{reason} These weights can: {', '.join(self.actions)}.")
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)

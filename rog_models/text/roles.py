@@ -1,0 +1,41 @@
+"""What a word can do in a command, and why some of that is refused."""
+
+import re
+
+PLAIN = "plain"  # Names, politeness, and whatever is true of the action anyway.
+OUTSIDE = "outside"  # Asks for something that no family of actions covers.
+AGAIN = "again"  # The last action once more.
+TIMES = "times"  # A count of the last action.
+ACTION = "do "  # Followed by an action's name: the verb that starts it.
+
+QUALIFIERS = {
+    "pace": "words do not set the pace; use the duration option",
+    "goal": "words do not set a place, a direction or a distance; use the goal option",
+    "yaw": "words do not set an angle; use the goal option, with a yaw",
+    "route": "words do not set a route; use the via option",
+    "height": "the object starts and ends on a level floor, and is lifted to a height of the weights' choosing",
+    "grip": "the weights choose how the object is held",
+    "manner": "the weights choose the manner of the motion",
+    "against": "it contradicts the action",
+}
+
+FIXED_ROLES = (PLAIN, OUTSIDE, AGAIN, TIMES, *QUALIFIERS)
+
+_SMALL_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+COUNTS = {"twice": 2, "thrice": 3} | {
+    spelling: count for count, name in enumerate(_SMALL_NUMBERS, start=1) for spelling in (name, str(count))
+}
+
+# A negation is found by rule, not by the network, so that none is ever read as its opposite.
+NEGATION = re.compile(
+    r"(?<![\w'-])(?:not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't"
+    r"|(?:do|does|did|wo|ca|should|would|could|must|is|are|need)nt"
+    r"|(?:avoid|refrain|refus|resist|prevent|forbid|prohibit|cancel|abort|ceas|abstain|desist|declin)"
+    r"(?:e|s|es|ed|ing|den)?|(?:stop|quit|skip|forget)(?:s|ped|ping)?(?= (?!,|then|and))|instead|rather than|except"
+    r"|(?:anything|everything) but|other than|or|pretends? to|fails? to|almost|undo)(?![\w'-])"
+)
+# Politeness that only looks like one.
+COURTESY = re.compile(
+    r"\b(?:if you (?:don't|dont|do not|wouldn't|would not) mind|if (?:it's|it is|that's|its) (?:not too much|no) trouble"
+    r"|why (?:don't|dont) you|why not|(?:won't|wouldn't) you|(?:don't|dont|do not) forget to)\b"
+)
