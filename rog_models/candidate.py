@@ -1,0 +1,80 @@
+"""One draw of one action, from the generator's numbers to a finished motion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from rog_models.body.skeleton import PALM_DEPTH, PALMS, TOES
+from rog_models.config import ModelConfig
+from rog_models.contacts import with_contacts
+from rog_models.geometry.rotations import composed, inverted
+from rog_models.motion import Motion
+from rog_models.networks.conditions import Conditions
+from rog_models.networks.frames import Frames
+from rog_models.planning.staging import Leg, Staging
+from rog_models.quality import obeys
+from rog_models.solve.collision import Spheres, hull_gaps
+from rog_models.solve.contact import Contacts
+from rog_models.solve.joining import eased_clock, standing_at, started_from
+from rog_models.solve.resting import settle
+from rog_models.timeline import sampled, smoothed
+
+
+@dataclass(frozen=True)
+class Candidate:
+    leg: Leg
+    staging: Staging
+    conditions: Conditions
+    frames: Frames
+    config: ModelConfig
+
+    @cached_property
+    def key_frames(self) -> Motion:
+        """In the frame of the track."""
+        return self.frames.motion(self.conditions.offsets[0])
+
+    @cached_property
+    def roughness(self) -> float:
+        """How much the solve would have to change, in about centimetres; the smoothest candidate is tried first."""
+        shape = self.staging.shape
+        motion = self.key_frames.moved(self._track[:: self.config.stride])
+        holding, standing = motion.touching[:, :2], motion.planted[1:] * motion.planted[:-1]
+        reach = (shape.distance(motion.in_object(motion.joints[:, PALMS])) - PALM_DEPTH).abs()
+        glide = motion.joints[:, TOES].diff(dim=0).norm(dim=-1)
+        body = Spheres.along(motion.offsets, "thigh", "shin", "chest", "head")
+        overlap = (body.radius - hull_gaps(motion, shape, body.placed(motion))[0].amax(-1)).amax(-1).clamp_min(0)
+        doubt = torch.cat([holding * (1 - holding), motion.planted * (1 - motion.planted)], -1)
+        metres = _mean(reach, holding) + 2 * _mean(glide, standing) + overlap.mean() + 0.2 * doubt.mean()
+        return 100 * metres.item() + 100 * (not obeys(motion, shape, self.leg.habit))
+
+    def rough(self, key_frames: Motion) -> Motion:
+        """Every frame, in the scene's frame and for the staging's shape, as the networks made it."""
+        clock = eased_clock(self.staging.frames)
+        motion = key_frames.at(clock / self.config.stride).moved(sampled(self._track, clock))
+        if self.staging.plan is None:
+            motion = motion.moved(composed(self.staging.start, inverted(motion.object[0])))
+        return motion if self.config.additions else with_contacts(motion, self.staging.shape)
+
+    def solved(self, rough: Motion) -> Motion:
+        shape, plan, first = self.staging.shape, self.staging.plan, self.leg.before
+        motion = settle(rough, shape, self.staging.start, None if plan is None else plan.track[-1])
+        if first is None and self.leg.person is not None:
+            first = standing_at(self.leg.person, motion, shape)
+        if first is not None:
+            motion = started_from(first, motion)
+        return Contacts.of(motion, shape, keep_first=first is not None).solve()
+
+    @cached_property
+    def _track(self) -> Tensor:
+        """For every frame up to the last key frame."""
+        stride, plan = self.config.stride, self.staging.plan
+        frames = torch.arange((len(self.frames.pace) - 1) * stride + 1)
+        if plan is not None:
+            return plan.track[frames.clamp_max(len(plan) - 1)]
+        return sampled(smoothed(self.frames.track(), 0.7), frames / stride)
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp_min(1e-6)

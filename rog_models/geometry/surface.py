@@ -1,0 +1,40 @@
+"""Exact distances to a triangle mesh, which may be open, inside out or in many parts."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+class Surface:
+    def __init__(self, vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> None:
+        import igl
+
+        self._vertices = np.ascontiguousarray(vertices, np.float64)
+        self._faces = np.ascontiguousarray(faces, np.int64)
+        self._tree = igl.AABB()
+        self._tree.init(self._vertices, self._faces)
+
+    def distance(self, points: Tensor) -> Tensor:
+        """Metres from (..., 3) points to the nearest triangle."""
+        queries = points.reshape(-1, 3).double().contiguous().numpy()
+        squares = self._tree.squared_distance(self._vertices, self._faces, queries)[0]
+        return torch.from_numpy(squares).sqrt().float().view(points.shape[:-1])
+
+    def encloses(self, points: Tensor) -> Tensor:
+        """Whether the mesh winds round each point, in either sense."""
+        import igl
+
+        queries = points.reshape(-1, 3).double().contiguous().numpy()
+        winding = igl.fast_winding_number(self._vertices, self._faces, queries)
+        return torch.from_numpy(np.abs(winding) > 0.5).view(points.shape[:-1])
+
+    def sample(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Points spread by area, and their triangles' normals."""
+        a, b, c = self._vertices[self._faces.T]
+        normals = np.cross(b - a, c - a)
+        areas = np.linalg.norm(normals, axis=1)
+        drawn = rng.choice(len(areas), count, p=areas / areas.sum())
+        u, v, w = rng.dirichlet((1, 1, 1), count).T[..., None]
+        points = u * a[drawn] + v * b[drawn] + w * c[drawn]
+        return torch.from_numpy(points).float(), torch.from_numpy(normals[drawn] / areas[drawn, None]).float()

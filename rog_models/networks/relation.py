@@ -1,0 +1,93 @@
+"""The relation model R: a video transformer over the IDF, which gives back a more plausible IDF."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm, scaled_dot_product_attention
+
+from rog_models.config import ModelConfig
+from rog_models.networks.conditions import Conditions
+from rog_models.networks.embedding import ConditionVector, sinusoids
+
+GRID, PATCH = 4, 6  # The 24 x 24 field is read as 4 x 4 patches of 6 x 6.
+_USUAL, _SPREAD = 1.0, 0.4  # Metres.
+
+
+def scaled_field(metres: Tensor) -> Tensor:
+    return (metres - _USUAL) / _SPREAD
+
+
+def field_in_metres(scaled: Tensor) -> Tensor:
+    return scaled * _SPREAD + _USUAL
+
+
+class RelationModel(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        width = config.relation_width
+        self.corrects = config.additions  # It then predicts a change to its input, and sees how that moves.
+        self.conditions = ConditionVector(width)
+        self.read = nn.Linear(PATCH**2 * (3 if self.corrects else 1), width)
+        self.places = nn.Parameter(0.2 * torch.randn(GRID**2, width))
+        self.blocks = nn.ModuleList(_Block(width, config.relation_heads) for _ in range(config.relation_blocks))
+        self.modulation = _zeroed(nn.Linear(width, 2 * width))
+        self.write = _zeroed(nn.Linear(width, PATCH**2))
+
+    def forward(self, field: Tensor, step: Tensor, conditions: Conditions) -> Tensor:
+        """(B, T, 24, 24) scaled fields at (B,) diffusion steps, to clean ones."""
+        batch, frames = field.shape[:2]
+        patches = field.reshape(batch, frames, GRID, PATCH, GRID, PATCH).transpose(3, 4).flatten(4).flatten(2, 3)
+        present = conditions.present
+        if self.corrects:
+            change = 8 * patches.diff(dim=1) * present[:, 1:, None, None]
+            still = torch.zeros_like(patches[:, :1])
+            patches = torch.cat([patches, torch.cat([still, change], 1), torch.cat([change, still], 1)], -1)
+        tokens = self.read(patches) + self.places
+        tokens = tokens + sinusoids(torch.arange(frames, device=field.device), tokens.shape[-1])[:, None]
+        summary = nn.functional.silu(self.conditions(step, conditions))[:, None, None]
+        for block in self.blocks:
+            tokens = block(tokens, summary, present)
+        patches = self.write(_modulated(tokens, *self.modulation(summary).chunk(2, -1))).float()
+        clean = patches.view(batch, frames, GRID, GRID, PATCH, PATCH).transpose(3, 4).reshape(field.shape)
+        return field + 0.2 * clean if self.corrects else clean
+
+
+class _Attention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
+
+    def forward(self, tokens: Tensor, present: Tensor | None = None) -> Tensor:
+        """Among the N of (B, M, N, width) tokens; `present` is (B, N)."""
+        q, k, v = self.project(tokens).flatten(0, 1).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        mask = None if present is None else present.repeat_interleave(tokens.shape[1], 0)[:, None, None]
+        return self.merge(scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).reshape(tokens.shape))
+
+
+class _Block(nn.Module):
+    """Attention over time, then over the grid, then an MLP; the last two under adaLN-Zero."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.temporal_norm = nn.LayerNorm(width)
+        self.temporal, self.after_temporal = _Attention(width, heads), _zeroed(nn.Linear(width, width))
+        self.spatial = _Attention(width, heads)
+        self.mlp = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        self.modulation = _zeroed(nn.Linear(width, 6 * width))
+
+    def forward(self, tokens: Tensor, summary: Tensor, present: Tensor) -> Tensor:
+        shift, scale, gate, mlp_shift, mlp_scale, mlp_gate = self.modulation(summary).chunk(6, -1)
+        over_time = self.temporal(self.temporal_norm(tokens).transpose(1, 2), present).transpose(1, 2)
+        tokens = tokens + self.after_temporal(over_time)
+        tokens = tokens + gate * self.spatial(_modulated(tokens, shift, scale))
+        return tokens + mlp_gate * self.mlp(_modulated(tokens, mlp_shift, mlp_scale))
+
+
+def _modulated(tokens: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
+    return torch.addcmul(shift, layer_norm(tokens, tokens.shape[-1:]), 1 + scale)
+
+
+def _zeroed(linear: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(linear.weight)
+    nn.init.zeros_(linear.bias)
+    return linear

@@ -1,0 +1,107 @@
+"""Making one action well: draw candidates, solve the most promising, and keep the best that is not broken."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rog_models.candidate import Candidate
+from rog_models.errors import QualityError
+from rog_models.geometry.rotations import about_z
+from rog_models.geometry.shape import Shape
+from rog_models.motion import Motion
+from rog_models.networks.conditions import Conditions, free_guide, guide_of
+from rog_models.networks.weights import Weights
+from rog_models.planning.staging import Leg, Staging, stagings
+from rog_models.quality import WORST, faults, figures, obeys
+from rog_models.sampling.samplers import Sampler
+
+Progress = Callable[[str, float], None]
+
+ROUNDS = 3  # Of fresh candidates, before a request is refused.
+SOLVES = 3  # Candidates solved in a round, at most.
+GOOD = {"unheld": 0.02, "grip_gap": 4.5, "slip": 2.5, "slide": 0.15, "through_body": 0.0}  # No need to try another.
+
+
+@dataclass(frozen=True)
+class Job:
+    """One action of one variation."""
+
+    leg: Leg
+    text: Tensor
+    offsets: Tensor
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True)
+class Performance:
+    motion: Motion  # For the shape as it was given.
+    key_points: Tensor
+    quality: dict[str, float]
+
+    @property
+    def excess(self) -> float:
+        """Zero if it is good, and over 100 if it is broken."""
+        over = sum(max(self.quality[name] - most, 0) / WORST[name] for name, most in GOOD.items())
+        return over + 100 * len(faults(self.quality))
+
+
+@dataclass(frozen=True)
+class Performer:
+    weights: Weights
+    sampler: Sampler
+    solve: bool  # Without the solve there is no gate either: results are the networks' own.
+
+    def perform(self, jobs: Sequence[Job], shape: Shape, progress: Progress) -> list[Performance]:
+        """The jobs are sampled as one batch. Each one's result depends on its own `rng` alone."""
+        best: dict[int, Performance] = {}
+        waiting = list(range(len(jobs)))
+        for _ in range(ROUNDS):
+            drawn = self._draw([jobs[index] for index in waiting], shape, progress)
+            for done, (index, candidates) in enumerate(zip(waiting, drawn, strict=True)):
+                for candidate in sorted(candidates, key=lambda candidate: candidate.roughness)[:SOLVES]:
+                    progress("solving", 0.5 + 0.5 * done / len(waiting))
+                    made = self._finish(candidate)
+                    best[index] = min(best.get(index, made), made, key=lambda performance: performance.excess)
+                    if not self.solve or not made.excess:
+                        break
+            waiting = [index for index in waiting if self.solve and faults(best[index].quality)]
+            if not waiting:
+                return [best[index] for index in range(len(jobs))]
+        raise QualityError(
+            f"Every attempt to {jobs[waiting[0]].leg.action} this object came out broken; in the best, "
+            f"{'; '.join(faults(best[waiting[0]].quality))}. Try another seed, action or scene."
+        )
+
+    def _draw(self, jobs: list[Job], shape: Shape, progress: Progress) -> list[list[Candidate]]:
+        count = self.sampler.candidates
+        staged = [(job, staging) for job in jobs for staging in stagings(job.leg, shape, count, job.rng)]
+        seeds = [int(job.rng.integers(2**63)) for job, _ in staged]
+        conditions = [self._conditions(job, staging, seed) for (job, staging), seed in zip(staged, seeds, strict=True)]
+        sampled = self.sampler.sample(conditions, seeds, lambda share: progress("sampling", 0.5 * share))
+        candidates = [
+            Candidate(job.leg, staging, clip, frames, self.weights.config)
+            for (job, staging), clip, frames in zip(staged, conditions, sampled, strict=True)
+        ]
+        return [candidates[start : start + count] for start in range(0, len(candidates), count)]
+
+    def _conditions(self, job: Job, staging: Staging, seed: int) -> Conditions:
+        stride = self.weights.config.stride
+        key_frames = math.ceil((staging.frames - 1) / stride) + 1
+        guide = free_guide(key_frames)
+        if staging.plan is not None:
+            planned = guide_of(staging.plan, stride)
+            guide = planned[torch.arange(key_frames).clamp_max(len(planned) - 1)]
+        return Conditions.of(job.text, job.offsets, staging.shape, seed, guide)
+
+    def _finish(self, candidate: Candidate) -> Performance:
+        motion = candidate.rough(self.sampler.guide(candidate.key_frames, candidate.conditions))
+        if self.solve:
+            motion = candidate.solved(motion)
+        shape, side = candidate.staging.shape, candidate.staging.side
+        quality = figures(motion, shape) | {"obeys": float(obeys(motion, shape, candidate.leg.habit))}
+        key_points = candidate.conditions.key_points[0] @ about_z(torch.tensor(side)).T
+        return Performance(motion.object_turned(-side), key_points, quality)

@@ -1,0 +1,116 @@
+"""A user's mesh, ready for the networks, and the way between their `Motion` and the user's `Interaction`."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import roma
+import torch
+from torch import Tensor
+
+from rog_models.body.kinematics import to_local
+from rog_models.body.skeleton import BONES, PELVIS, checked_offsets
+from rog_models.contacts import with_contacts
+from rog_models.errors import SceneError
+from rog_models.files import StrPath
+from rog_models.geometry.frames import Units, Up
+from rog_models.geometry.mesh import ObjectMesh
+from rog_models.geometry.reading import load_mesh
+from rog_models.geometry.rotations import rotate
+from rog_models.geometry.shape import Shape
+from rog_models.interaction import Interaction
+from rog_models.motion import Motion
+
+if TYPE_CHECKING:
+    from trimesh import Scene, Trimesh
+
+KEPT_SHAPES = 16  # Of about 2 MB each.
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedObject:
+    mesh: ObjectMesh
+    shape: Shape  # With the mesh's axes, and the origin at its anchor.
+
+    @classmethod
+    def of(cls, mesh: ObjectMesh) -> "PreparedObject":
+        return cls(mesh, Shape.of(mesh.vertices - mesh.anchor, mesh.faces))
+
+    @classmethod
+    def within(cls, clip: Interaction) -> "PreparedObject":
+        return cls.of(ObjectMesh(clip.object_vertices, clip.object_faces, clip.units, clip.up, clip.object_glb))
+
+    def interaction(self, motion: Motion, key_points: Tensor, **about: Any) -> Interaction:
+        """`key_points` are in the shape's frame; `about` is the command, the seed and the like."""
+        anchor = torch.from_numpy(self.mesh.anchor)
+        return Interaction(
+            rest_offsets=motion.offsets.numpy(),
+            joint_positions=motion.joints.numpy(),
+            joint_rotations=_quaternions(to_local(motion.R_world_bone)).numpy(),
+            object_position=(motion.anchor - rotate(motion.R_world_object, anchor)).numpy(),
+            object_rotation=_quaternions(motion.R_world_object).numpy(),
+            object_vertices=self.mesh.vertices,
+            object_faces=self.mesh.faces,
+            object_anchor=self.mesh.anchor,
+            key_points=(key_points + anchor).numpy(),
+            contacts=(motion.touching > 0.5).numpy(),
+            units=self.mesh.units,
+            up=self.mesh.up,
+            object_glb=self.mesh.glb,
+            **about,
+        )
+
+    def last_frame(self, clip: Interaction) -> Motion:
+        """Where a clip leaves off, for another to go on from."""
+        if not isinstance(clip, Interaction):
+            raise SceneError(f"after must be an Interaction; got {type(clip).__name__}.")
+        if clip.object_vertices.shape != self.mesh.vertices.shape or not np.allclose(
+            clip.object_vertices, self.mesh.vertices, atol=1e-4
+        ):
+            raise SceneError("The clip to go on from has another mesh than this request.")
+        checked_offsets(clip.rest_offsets)
+        last = self.motion(clip)[-1:]
+        if last.anchor[0, 2].abs() > 0.02 or last.R_world_object[0, 2, 2] < 0.999:
+            raise SceneError("The clip to go on from does not end with the object upright on the floor.")
+        return last
+
+    def motion(self, clip: Interaction) -> Motion:
+        """The inverse of `interaction`."""
+        touching = torch.tensor(clip.contacts, dtype=torch.float32)
+        motion = Motion(
+            torch.tensor(clip.rest_offsets),
+            torch.tensor(clip.joint_positions[:, PELVIS]),
+            torch.tensor(clip.world_rotations()[:, :BONES]),
+            torch.tensor(clip.anchor_path),
+            roma.unitquat_to_rotmat(torch.tensor(clip.object_rotation)),
+            touching,
+            torch.zeros(clip.frames, 2),
+        )
+        return replace(motion, planted=with_contacts(motion, self.shape).planted)
+
+
+MeshSource: TypeAlias = "StrPath | Trimesh | Scene | ObjectMesh | PreparedObject"
+
+
+class PreparedObjects:
+    """The last few prepared meshes, found again by their content."""
+
+    def __init__(self) -> None:
+        self._shapes: OrderedDict[str, Shape] = OrderedDict()
+
+    def get(self, source: MeshSource, units: Units | None, up: Up | None) -> PreparedObject:
+        mesh = load_mesh(source.mesh if isinstance(source, PreparedObject) else source, units=units, up=up)
+        if isinstance(source, PreparedObject) and mesh is source.mesh:
+            return source
+        self._shapes[mesh.digest] = self._shapes.pop(mesh.digest, None) or PreparedObject.of(mesh).shape
+        if len(self._shapes) > KEPT_SHAPES:
+            self._shapes.popitem(last=False)
+        return PreparedObject(mesh, self._shapes[mesh.digest])
+
+
+def _quaternions(R: Tensor) -> Tensor:
+    """Each on the same side as the frame before, so that they can be interpolated."""
+    quaternions = roma.rotmat_to_unitquat(R)
+    flips = torch.where((quaternions[1:] * quaternions[:-1]).sum(-1, keepdim=True) < 0, -1, 1)
+    return torch.cat([quaternions[:1], quaternions[1:] * flips.cumprod(0)])

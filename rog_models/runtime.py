@@ -1,0 +1,27 @@
+"""Where the networks run, and in what precision."""
+
+import torch
+
+from rog_models.errors import InputError
+
+
+def chosen_device(name: str | torch.device | None) -> torch.device:
+    """The GPU when there is one, unless a device is named."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except RuntimeError as error:
+        raise InputError(f"Unknown device {name!r}; use 'cpu', 'cuda' or 'cuda:N'.") from error
+    if device.type not in ("cpu", "cuda"):
+        raise InputError(f"The device {name!r} is not supported; use 'cpu', 'cuda' or 'cuda:N'.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"The device {name!r} was asked for, but torch sees {torch.cuda.device_count()} GPUs.")
+    return device
+
+
+def autocast(device: torch.device) -> torch.autocast:
+    """Matrix products in bfloat16 where the hardware has it; elsewhere it would be slower."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=bool(native), cache_enabled=False)

@@ -1,0 +1,91 @@
+"""The contact solve: from a rough motion to one that holds the object, stands on the floor and hits nothing."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from rog_models.body.kinematics import to_local, to_world
+from rog_models.body.skeleton import PALMS, TOES, WRISTS
+from rog_models.geometry.rotations import exp, log
+from rog_models.geometry.shape import Shape
+from rog_models.motion import Motion
+from rog_models.solve.collision import FREE_HAND_GAP, SKIN, OutsideHull, OutsideSurface, Spheres, way_out
+from rog_models.solve.feet import Feet, plant, with_toes_bent
+from rog_models.solve.grips import Grips, Wish, grip
+from rog_models.solve.ik import LIMBS, Term, solve_body
+from rog_models.solve.terms import Palms, Reach, Soles
+from rog_models.timeline import ease, sampled, smoothed, widened
+
+STRIDE = 3  # Most of the work is done on every third frame.
+_LEGS = ("thigh", "shin", "hips")
+_TRUNK = ("belly", "ribs", "chest", "head")
+_ARMS = ("upper_arm", "forearm", "hand")
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """A motion whose object track is final, and what its hands and feet must do."""
+
+    motion: Motion
+    shape: Shape
+    feet: Feet
+    grips: Grips
+    freedom: Tensor  # (T,): how far each frame's body may change
+
+    @classmethod
+    def of(cls, motion: Motion, shape: Shape, wish: Wish | None = None, keep_first: bool = False) -> "Contacts":
+        """`motion` has been settled. With `keep_first`, its first pose stays exactly as it is."""
+        freedom = ease(torch.arange(len(motion)) / 12) if keep_first else torch.ones(len(motion))
+        wish = wish or Wish.of(motion)
+        motion = replace(motion, pelvis=motion.pelvis + _step_back(motion, shape) * freedom[:, None])
+        feet = plant(motion, shape, keep_first)
+        return cls(replace(motion, planted=feet.planted), shape, feet, grip(motion, shape, wish), freedom)
+
+    def sketch(self, stride: int = STRIDE) -> Motion:
+        """Every `stride`th frame, solved for all terms."""
+        every = slice(None, None, stride)
+        terms = self._holding_and_standing(every, 1.0) + self._clear_of_object(every)
+        return solve_body(self.motion[every], terms, 8, blur=2.4 / stride, freedom=self.freedom[every, None])
+
+    def solve(self) -> Motion:
+        """Every frame: the sketch's changes, spread smoothly over time, and then the hands and feet made exact."""
+        rough, sketch = self.motion[::STRIDE], self.sketch()
+        turns = log(to_local(rough.R_world_bone).mT @ to_local(sketch.R_world_bone))
+        change = torch.cat([(sketch.pelvis - rough.pelvis)[:, None], turns], 1)
+        change = smoothed(sampled(change, torch.arange(len(self.motion)) / STRIDE), 2.2)
+        change *= ease(4 * self.freedom)[:, None, None]
+        R_world_bone = to_world(to_local(self.motion.R_world_bone) @ exp(change[:, 1:]))
+        motion = replace(self.motion, pelvis=self.motion.pelvis + change[:, 0], R_world_bone=R_world_bone)
+        terms = self._holding_and_standing(slice(None), 1.5, turn_palms=False)
+        freedom = self.freedom[:, None] * torch.where(LIMBS, 1, 0.15)  # The trunk stays smooth.
+        return with_toes_bent(solve_body(motion, terms, 3, freedom=freedom))
+
+    def _holding_and_standing(self, every: slice, firmness: float, turn_palms: bool = True) -> list[Term]:
+        closeness, standing = self.grips.closeness[every], smoothed(self.feet.planted, 2)[every]
+        terms: list[Term] = [
+            Reach(PALMS, self.grips.palms[every], firmness * (60 * closeness + 190 * closeness**8)),
+            Reach(TOES, self.feet.toes[every], firmness * (100 + 200 * standing)),
+            Soles(self.feet.R_world_foot[every], firmness * (6 + 24 * standing)),
+        ]
+        return terms + [Palms(self.grips.normals[every], 7 * closeness)] * turn_palms
+
+    def _clear_of_object(self, every: slice) -> list[Term]:
+        arms = Spheres.along(self.motion.offsets, *_ARMS)
+        gap = torch.full((len(self.motion[every]), len(arms.bone)), SKIN / 2)
+        for hand, wrist in enumerate(WRISTS):
+            closeness = self.grips.closeness[every, hand, None]
+            gap[:, arms.bone == wrist] = FREE_HAND_GAP * (1 - closeness) - 0.02 * closeness
+        return [
+            OutsideHull(self.shape, Spheres.along(self.motion.offsets, *_LEGS, *_TRUNK)),
+            OutsideSurface(self.shape, arms, gap),
+        ]
+
+
+def _step_back(motion: Motion, shape: Shape) -> Tensor:
+    """(T, 3): a smooth move of the whole body that takes most of the legs' overlap with the object away."""
+    legs, rough = Spheres.along(motion.offsets, *_LEGS), motion[::STRIDE]
+    moves = way_out(rough, shape, legs.placed(rough), legs.radius - 0.02)
+    away = torch.nn.functional.normalize((rough.pelvis - rough.anchor) * torch.tensor([1, 1, 0]), dim=-1)
+    distance = smoothed(widened(moves.norm(dim=-1).amax(1).clamp_max(0.3), 3), 3)
+    return sampled(smoothed(away, 2) * distance[:, None], torch.arange(len(motion)) / STRIDE)

@@ -1,0 +1,29 @@
+"""A finished interaction, solved again for another body."""
+
+from dataclasses import replace
+
+import torch
+from numpy.typing import ArrayLike
+
+from rog_models.body.skeleton import TOES, checked_offsets
+from rog_models.errors import QualityError
+from rog_models.interaction import Interaction
+from rog_models.prepared import PreparedObject
+from rog_models.quality import faults, figures
+from rog_models.solve.contact import Contacts
+from rog_models.solve.grips import Wish
+
+
+def refit(clip: Interaction, rest_offsets: ArrayLike) -> Interaction:
+    """The object moves as it did; the new body keeps the grips and the footsteps."""
+    prepared = PreparedObject.within(clip)
+    old = prepared.motion(clip)
+    new = replace(old, offsets=torch.from_numpy(checked_offsets(rest_offsets)))
+    new = replace(new, pelvis=old.pelvis + (old.joints - new.joints)[:, TOES].mean(1))
+    solved = Contacts.of(new, prepared.shape, Wish.of(old)).solve()
+    quality = clip.quality | figures(solved, prepared.shape)
+    if found := faults(quality):
+        raise QualityError(f"This clip does not suit that body ({'; '.join(found)}). Generate a new one for it.")
+    key_points = torch.tensor(clip.key_points - clip.object_anchor)
+    about = {"command": clip.command, "seed": clip.seed, "actions": clip.actions, "quality": quality}
+    return prepared.interaction(solved, key_points, **about)

@@ -1,0 +1,75 @@
+"""What each network is trained to minimise."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from rog_models.body.skeleton import PALMS, TOES
+from rog_models.geometry.keypoints import distance_field
+from rog_models.networks.conditions import Conditions
+from rog_models.networks.frames import Frames
+from rog_models.networks.generator import Generator
+from rog_models.networks.relation import RelationModel, scaled_field
+from rog_models.runtime import autocast
+from rog_models.sampling.schedule import STEPS, noised, step_at
+from training.presets import Recipe
+
+
+def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe) -> dict[str, Tensor]:
+    """The paper's Eq. 8, and with our additions the frames' velocities and the joints' places."""
+    truth, present = Frames.unpack(flat), conditions.present
+    conditions = conditions._replace(heeds_text=(torch.rand_like(flat[:, 0, 0]) >= recipe.text_dropout).float())
+    step = _decisive_steps(len(flat), 0.2, 120) if recipe.model.additions else torch.randint(STEPS, (len(flat),))
+    clean, estimate = _estimate(generator, truth, conditions, step)
+    joints, points = generator.unpacked(estimate, conditions.key_points).posed(
+        conditions.offsets, conditions.key_points
+    )
+    error = estimate - clean
+    field_error = distance_field(joints, points) - distance_field(truth.joints, truth.key_points)
+    losses = {"rec": _mean_square(error, present), "idf": recipe.idf_weight * _mean_square(field_error, present)}
+    if recipe.model.additions:
+        miss = joints - truth.joints
+        losses["velocity"] = recipe.velocity_weight * _mean_square(error.diff(dim=1), present[:, 1:])
+        losses["joints"] = recipe.joint_weight * _mean_square(miss[:, :, PALMS + TOES], present)
+        losses["track"] = 0.15 * _mean_square(error[..., -9:], present)
+    return losses
+
+
+def relation_losses(
+    relation: RelationModel, generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe
+) -> dict[str, Tensor]:
+    """The paper's Eq. 9.
+
+    Guidance shows the model the generator's estimate at almost no noise, where a model trained on noise alone
+    has learned to change nothing. So with our additions it is trained on the generator's own estimates.
+    """
+    truth = Frames.unpack(flat)
+    clean = given = scaled_field(distance_field(truth.joints, truth.key_points))
+    step = torch.randint(STEPS, (len(flat),), device=flat.device)
+    if recipe.model.additions:
+        with torch.no_grad():
+            estimate = _estimate(generator, truth, conditions, _decisive_steps(len(flat), 0.3, 4))[1]
+            frames = generator.unpacked(estimate, conditions.key_points)
+            given, step = scaled_field(frames.distance_field(conditions.offsets, conditions.key_points)), step % 10
+    noisy = given if recipe.model.additions else noised(clean, step, torch.randn_like(clean))
+    with autocast(flat.device):
+        refined = relation(noisy, step, conditions)
+    return {"idf": _mean_square(refined - clean, conditions.present)}
+
+
+def _estimate(generator: Generator, truth: Frames, conditions: Conditions, step: Tensor) -> tuple[Tensor, Tensor]:
+    clean = generator.scaler(generator.packed(truth, conditions.key_points))
+    step = step.to(clean.device)
+    with autocast(clean.device):
+        return clean, generator(noised(clean, step, torch.randn_like(clean)), step, conditions)
+
+
+def _decisive_steps(count: int, least: float, most: float) -> Tensor:
+    """Steps even in the logarithm of the noise. A clip's numbers repeat each other so much that what it shows
+    is decided where the noise is several times the signal, which uniform steps seldom reach."""
+    return step_at(torch.empty(count).uniform_(math.log(least), math.log(most)).exp())
+
+
+def _mean_square(error: Tensor, present: Tensor) -> Tensor:
+    return (error.flatten(2).square().mean(-1) * present).sum() / present.sum()

@@ -1,0 +1,54 @@
+"""The actions that a set of clips can teach, and how each usually goes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+import numpy as np
+
+from rog_models.body.skeleton import FPS
+from rog_models.config import Habit
+from rog_models.errors import InputError
+from rog_models.planning.ways import length
+from rog_models.quality import effect_of, hand_height, heights
+from rog_models.timeline import smoothed
+from training.data.clip import Clip
+from training.words import action_of
+
+FEWEST_CLIPS = 3
+
+
+def by_action(clips: Sequence[Clip]) -> dict[str, list[Clip]]:
+    """The sound clips of each action that has enough of them."""
+    found = defaultdict(list)
+    for clip in clips:
+        if clip.sound:
+            found[action_of(clip.caption, clip.object_name)].append(clip)
+    enough = {action: found[action] for action in sorted(found) if len(found[action]) >= FEWEST_CLIPS}
+    if not enough:
+        raise InputError(f"No action has {FEWEST_CLIPS} sound clips among these {len(clips)}.")
+    return enough
+
+
+def habit_of(clips: Sequence[Clip]) -> Habit:
+    effect, agreeing = Counter(effect_of(clip.motion, clip.shape) for clip in clips).most_common(1)[0]
+    pick_ups = [_pick_up(clip) for clip in clips]
+    ways = [length(smoothed(clip.motion.anchor, 8))[-1].item() for clip in clips]
+    speeds = [
+        way * FPS / (clip.hold[1] - clip.hold[0] - up) for clip, way, up in zip(clips, ways, pick_ups, strict=True)
+    ]
+    shortest, longest = 1.1 * np.percentile([len(clip.motion) for clip in clips], (10, 90)) + 6  # As re-timed.
+    return Habit(
+        effect=effect if effect and agreeing >= 0.75 * len(clips) else "other",
+        frames=(round(shortest), round(longest)),
+        speed=round(min(max(median(speeds), 0.4), 0.7), 2),
+        distance=round(median(ways), 2),
+        pick_up=round(median(pick_ups)),
+        hand_height=round(median(hand_height(clip.motion) for clip in clips), 2),
+        clips=len(clips),
+    )
+
+
+def _pick_up(clip: Clip) -> int:
+    height = heights(clip.motion, clip.shape)[slice(*clip.hold)]
+    return 8 if height.max() < 0.1 else int((height > 0.85 * height.max()).nonzero()[0])
