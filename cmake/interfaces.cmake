@@ -1,0 +1,20 @@
+# rog_generate_interfaces(<package>...): every msg/, srv/ and action/ file of the project, using those packages.
+macro(rog_generate_interfaces)
+  foreach(package ament_cmake rosidl_default_generators ${ARGN})
+    find_package(${package} REQUIRED)
+  endforeach()
+  file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv action/*.action)
+  rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${ARGN})
+  ament_export_dependencies(rosidl_default_runtime)
+
+  # The ROS wheels export include folders of the machine that built them, which CMake refuses.
+  get_directory_property(imported IMPORTED_TARGETS)
+  list(FILTER imported INCLUDE REGEX "__rosidl_generator_py$")
+  foreach(target ${imported})
+    get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
+    if(folders)
+      list(FILTER folders EXCLUDE REGEX "^/opt/python/cp")
+      set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${folders}")
+    endif()
+  endforeach()
+endmacro()

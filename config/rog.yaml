@@ -1,0 +1,25 @@
+# Every parameter at its default. `ros2 param describe` explains each.
+/**/rog_generator:
+  ros__parameters:
+    autostart: true
+    weights: ""
+    device: auto
+    sampler: fast
+    relation_backend: torch
+    world_frame: map
+    queue_size: 8
+    result_timeout: 10
+    transform_tolerance: 0.2
+    repeat_window: 3.0
+    seed: -1
+    height: 1.75
+    use_goal_yaw: true
+
+/**/rog_player:
+  ros__parameters:
+    autostart: true
+    body_id: rog
+    rate: 30.0
+    speed: 1.0
+    loop: true
+    paused: false
