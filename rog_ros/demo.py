@@ -1,0 +1,60 @@
+"""The demo: real nodes in other processes, a mesh and a command over DDS, and an animation of what comes back."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from std_msgs.msg import String
+
+from rog_models import InputError
+from rog_models.files import StrPath
+from rog_models.geometry.furniture import demo_object
+from rog_models.geometry.reading import load_mesh
+from rog_ros.listener import Listener, Result, client_node, spin_until
+from rog_ros.msg import ScenePose, Status
+from rog_ros.processes import private_namespace, running
+from rog_ros.publish_mesh import offered
+from rog_ros.wire import STATUS_DEPTH, latched
+from rog_tools.export import export
+
+
+def main(
+    mesh: StrPath | None = None,
+    command: str = "lift the chair",
+    out: StrPath = "out/demo.gif",
+    seed: int = 0,
+    units: str | None = None,
+    up: str | None = None,
+) -> Path:
+    """Write the result to `out`, in the format of its suffix. Without a mesh, the object is a chair."""
+    loaded = load_mesh(mesh or demo_object(), units=units, up=up)
+    namespace = private_namespace()
+    print("Starting the generator and the player. The first run downloads CLIP (605 MB).", flush=True)
+    with (
+        running("generator", namespace, seed=seed) as generator,
+        running("player", namespace) as player,
+        client_node("rog_demo", namespace) as node,
+    ):
+        statuses: list[Status] = []
+        results: list[Result] = []
+        poses: list[ScenePose] = []
+        node.create_subscription(Status, "rog/status", statuses.append, latched(STATUS_DEPTH))
+        node.create_subscription(ScenePose, "rog/pose", poses.append, 1)
+        commands = node.create_publisher(String, "rog/command", latched())
+        Listener(node, results.append)
+
+        def wait_for(condition: Callable[[], object]) -> None:
+            while not spin_until(node, condition, timeout=0.2):
+                if generator.poll() is not None or player.poll() is not None:
+                    raise InputError("A node has exited; its reason is above.")
+                for status in statuses:
+                    if status.code != Status.OK:
+                        raise InputError(status.message)
+
+        with offered(node, loaded.vertices, loaded.faces):
+            wait_for(lambda: statuses and statuses[0].code == Status.OK and commands.get_subscription_count())
+        print(f"Sending {command!r} on {commands.topic_name}.", flush=True)
+        commands.publish(String(data=command))
+        wait_for(lambda: results and poses)
+    print(f"Received {results[0].clip.frames} frames, and the player was playing them. Writing {out}.", flush=True)
+    export(results[0].clip, out)
+    return Path(out)

@@ -1,0 +1,86 @@
+"""The generator node: a mesh and a command in, trajectories out."""
+
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from rog_ros.managed import FAILURE, SUCCESS, ManagedNode, run
+from rog_ros.msg import Status
+from rog_ros.serving.codes import Refusal
+from rog_ros.serving.desk import Desk
+from rog_ros.serving.routes import CommandTopic, GenerateAction, offer_service
+from rog_ros.serving.worker import Job
+from rog_ros.settings import GENERATOR
+
+
+class Generator(ManagedNode):
+    """Its interfaces exist in every state, so that a request which comes too early is told so."""
+
+    def __init__(self) -> None:
+        super().__init__("rog_generator", GENERATOR)
+        self._desk = Desk(self)
+        self._loaded: dict[str, Any] = {}
+        self._load_failure = ""
+        CommandTopic(self, self._desk)
+        GenerateAction(self, self._desk)
+        offer_service(self, self._desk)
+        # The callback waits its turn in the queue. In the default group it would hold up all other callbacks.
+        self.create_service(Trigger, "rog/reload", self._reload, callback_group=MutuallyExclusiveCallbackGroup())
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return SUCCESS if self._load() else FAILURE
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._desk.open()
+        self.get_logger().info("Ready.")
+        return SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._desk.worker.close()
+        return SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._desk.engine.unload()
+        self._loaded = {}
+        return SUCCESS
+
+    def health(self) -> tuple[str, dict[str, Any]]:
+        desk, ends = self._desk, self._desk.ends.copy()
+        return self._load_failure or desk.fault, {
+            **self._loaded,
+            "mesh": desk.meshes.present.hash if desk.meshes.present else "",
+            "waiting": desk.worker.waiting,
+            "ended": ends.total(),
+            "succeeded": ends[Status.OK],
+        }
+
+    def _load(self) -> bool:
+        options = {name: self.setting(name) for name in ("weights", "device", "sampler", "relation_backend")}
+        try:
+            self._desk.engine.load(**{name: value for name, value in options.items() if value not in ("", "auto")})
+        except Exception as error:
+            self._load_failure = f"Cannot load the model: {error}"
+            self.get_logger().error(self._load_failure)
+            return False
+        self._loaded, self._load_failure = options, ""
+        return True
+
+    async def _reload(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
+        done = Future()
+        try:
+            self._desk.worker.submit(Job(lambda _: self._load(), lambda outcome: self._desk.settle(done, outcome)))
+        except Refusal as refusal:
+            done.set_result(refusal)
+        outcome = await done
+        if outcome is True:
+            return Trigger.Response(success=True, message="Reloaded.")
+        return Trigger.Response(
+            success=False, message=str(outcome or f"{self._load_failure} The old one still serves.")
+        )
+
+
+if __name__ == "__main__":
+    run(Generator)

@@ -1,0 +1,103 @@
+"""Following a generator's results from another process."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from rog_models import Interaction
+from rog_ros.mapping import Message
+from rog_ros.mapping.trajectories import interaction_from
+from rog_ros.msg import HumanTrajectory, ObjectTrajectory, TriangleMesh
+from rog_ros.wire import latched
+
+_KEPT = 8  # The topics are not ordered among themselves, so a message may have to wait for its partners.
+
+
+@dataclass(frozen=True)
+class Result:
+    request_id: str
+    frame: str
+    clip: Interaction
+
+
+class Listener:
+    """Calls `on_result` with each result that the generator in the node's namespace publishes, from the latest on."""
+
+    def __init__(self, node: Node, on_result: Callable[[Result], None]) -> None:
+        self._on_result = on_result
+        self._log = node.get_logger()
+        self._humans: deque[Message] = deque(maxlen=_KEPT)
+        self._objects: deque[Message] = deque(maxlen=_KEPT)
+        self._meshes: deque[Message] = deque(maxlen=_KEPT)
+        for kind, topic, kept in (
+            (TriangleMesh, "rog/result_mesh", self._meshes),
+            (ObjectTrajectory, "rog/object_trajectory", self._objects),
+            (HumanTrajectory, "rog/human_trajectory", self._humans),
+        ):
+            node.create_subscription(kind, topic, self._keeper(kept), latched(_KEPT))
+
+    def _keeper(self, kept: deque[Message]) -> Callable[[Message], None]:
+        def keep(message: Message) -> None:
+            kept.append(message)
+            self._deliver()
+
+        return keep
+
+    def _deliver(self) -> None:
+        objects = {moved.request_id: moved for moved in self._objects}
+        meshes = {mesh.hash: mesh for mesh in self._meshes}
+        for human in list(self._humans):
+            moved = objects.get(human.request_id)
+            if moved is None or moved.mesh_hash not in meshes:
+                continue
+            while self._humans.popleft() is not human:  # An older result must not turn up after this one.
+                pass
+            try:
+                clip = interaction_from(human, moved, meshes[moved.mesh_hash])
+            except ValueError as error:
+                self._log.error(f"Result {human.request_id[:32]!r} is malformed: {error}")
+            else:
+                self._on_result(Result(human.request_id, human.header.frame_id, clip))
+
+
+@contextmanager
+def client_node(name: str, namespace: str = "", args: list[str] | None = None) -> Iterator[Node]:
+    """A node with a context and an executor of its own, for programs that are otherwise not ROS nodes."""
+    context = rclpy.Context()
+    rclpy.init(args=args or [], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    node = Node(name, namespace=namespace, context=context, start_parameter_services=False)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    try:
+        yield node
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        context.shutdown()
+
+
+def spin_until(node: Node, condition: Callable[[], object], timeout: float = float("inf")) -> bool:
+    """Serve a `client_node` until the condition holds; False if `timeout` seconds pass first."""
+    assert node.executor is not None
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        node.executor.spin_once(timeout_sec=0.05)
+    return True
+
+
+def follow(namespace: str = "") -> Iterator[Interaction]:
+    """Yield each result of a running generator, from the latest on, without end."""
+    results: deque[Result] = deque()
+    with client_node("rog_listener", namespace) as node:
+        Listener(node, results.append)
+        while spin_until(node, lambda: results):
+            yield results.popleft().clip

@@ -1,0 +1,83 @@
+"""What RViz draws. Shapes are locked to the frames of `tf_tree`, so they are sent once and TF moves them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rog_models import Interaction
+from rog_models.body.mannequin import mannequin
+from rog_ros.mapping import Make, Message, basics
+from rog_ros.mapping.moment import Frames, Moment
+from rog_ros.mapping.trajectories import LIMB_JOINTS
+
+MAX_DRAWN_TRIANGLES = 20_000  # RViz rebuilds a frame-locked marker for every picture.
+
+_SPHERE, _LINE_STRIP, _LINE_LIST, _SPHERE_LIST, _TRIANGLE_LIST = 2, 4, 5, 7, 11
+_ADD, _DELETE = 0, 2
+_WOOD, _BLUE, _YELLOW, _GREEN = (214, 150, 84), (60, 140, 255), (255, 214, 60), (50, 220, 110)
+_IDF_RANGE = 1.0  # Metres. An IDF line goes from red at no distance to blue at this one.
+
+
+def scene_markers(make: Make, clip: Interaction, frames: Frames) -> Message:
+    """A MarkerArray for the whole clip, in the namespaces body, object, key_points and path."""
+    moved = frames.link("object")
+    vertices, faces = simplified(clip.object_vertices, clip.object_faces, MAX_DRAWN_TRIANGLES)
+    body = [
+        _marker(make, "body", _TRIANGLE_LIST, frames.joint(part.bone), part.color, 1, part.vertices[part.faces], id=n)
+        for n, part in enumerate(mannequin(clip.rest_offsets).parts())
+    ]
+    others = [
+        _marker(make, "object", _TRIANGLE_LIST, moved, _WOOD, 1, vertices[faces]),
+        _marker(make, "key_points", _SPHERE_LIST, moved, _YELLOW, 0.025, clip.key_points),
+        _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, 0.012, clip.anchor_path),
+    ]
+    return make("visualization_msgs/MarkerArray", markers=body + others)
+
+
+def overlay_markers(make: Make, moment: Moment, frames: Frames) -> Message:
+    """A MarkerArray for one moment: `contacts`, and `idf`, each joint's distance to its nearest key point."""
+    markers = [
+        _marker(make, "contacts", _SPHERE, frames.joint(joint), _GREEN, 0.09, id=limb, action=_ADD if on else _DELETE)
+        for limb, (joint, on) in enumerate(zip(LIMB_JOINTS, moment.contacts, strict=True))
+    ]
+    joints, points = moment.joint_positions, moment.key_points
+    field = np.linalg.norm(joints[:, None] - points, axis=-1)
+    far = np.minimum(field.min(axis=1) / _IDF_RANGE, 1).repeat(2).tolist()
+    colors = [make("std_msgs/ColorRGBA", r=1 - share, g=0.3, b=share, a=1.0) for share in far]
+    lines = np.stack([joints, points[field.argmin(axis=1)]], axis=1)
+    markers.append(_marker(make, "idf", _LINE_LIST, frames.world, _BLUE, 0.003, lines, colors=colors))
+    return make("visualization_msgs/MarkerArray", markers=markers)
+
+
+def simplified(
+    vertices: NDArray[np.floating], faces: NDArray[np.integer], limit: int
+) -> tuple[NDArray[np.floating], NDArray[np.integer]]:
+    """At most `limit` triangles, by merging the vertices that share a cell of an ever coarser grid."""
+    cells = 160
+    while len(faces) > limit:
+        index = ((vertices - vertices.min(axis=0)) * (cells / np.ptp(vertices, axis=0).max())).astype(np.int64)
+        _, cell, members = np.unique(index @ [1 << 20, 1 << 10, 1], return_inverse=True, return_counts=True)
+        vertices = np.stack([np.bincount(cell, axis) / members for axis in vertices.T], axis=1)
+        faces = cell[faces]
+        faces = np.unique(faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)], axis=0)
+        cells = cells * 3 // 4
+    return vertices, faces
+
+
+def _marker(
+    make: Make, ns: str, kind: int, frame: str, rgb: tuple[int, ...], size: float, points: Any = (), **more: Any
+) -> Message:
+    red, green, blue = (channel / 255 for channel in rgb)
+    return make(
+        "visualization_msgs/Marker",
+        header=basics.header(make, frame),  # Time zero asks for the latest transform.
+        ns=ns,
+        type=kind,
+        pose=basics.pose(make, (0, 0, 0)),
+        scale=basics.vector(make, (size, size, size)),
+        color=make("std_msgs/ColorRGBA", r=red, g=green, b=blue, a=1.0),
+        frame_locked=True,
+        points=[make("geometry_msgs/Point", x=x, y=y, z=z) for x, y, z in np.reshape(points, (-1, 3)).tolist()],
+        **more,
+    )

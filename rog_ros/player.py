@@ -1,0 +1,104 @@
+"""The player node: the latest result in real time, as TF, poses and markers."""
+
+import time
+from typing import Any
+
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from rclpy.timer import Timer
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from rog_ros.listener import Listener, Result
+from rog_ros.managed import SUCCESS, ManagedNode, run
+from rog_ros.mapping import basics
+from rog_ros.mapping.markers import overlay_markers, scene_markers
+from rog_ros.mapping.moment import Frames, Moment, scene_pose, tf_tree
+from rog_ros.msg import ScenePose
+from rog_ros.settings import PLAYER
+from rog_ros.srv import Seek
+from rog_ros.wire import latched, make
+
+_OVERLAY_PERIOD = 0.03  # Seconds. Nobody sees it change faster.
+
+
+class Player(ManagedNode):
+    def __init__(self) -> None:
+        super().__init__("rog_player", PLAYER)
+        self._tf = self.create_publisher(TFMessage, "/tf", 100)
+        self._pose = self.create_publisher(ScenePose, "rog/pose", 10)
+        self._markers = self.create_publisher(MarkerArray, "rog/markers", latched())
+        self._overlay = self.create_publisher(MarkerArray, "rog/overlay", 1)
+        self._result: Result | None = None
+        self._timer: Timer | None = None
+        self._position = 0.0  # Seconds into the clip.
+        self._ticked: int | None = None
+        self._scene: MarkerArray | None = None
+        self._viewers = 0  # How many have been sent the scene.
+        self._overlaid = 0.0
+        Listener(self, self._on_result)
+        self.create_service(Seek, "rog/seek", self._seek)
+        self.add_post_set_parameters_callback(self._on_parameters)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._timer, self._ticked = self.create_timer(1 / self.setting("rate"), self._tick), None
+        return SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        if self._timer:
+            self.destroy_timer(self._timer)
+        self._timer = None
+        return SUCCESS
+
+    def health(self) -> tuple[str, dict[str, Any]]:
+        return "", {"request_id": self._result.request_id if self._result else "", "time": f"{self._position:.2f}"}
+
+    def _on_result(self, result: Result) -> None:
+        self._result, self._position, self._ticked, self._scene, self._viewers = result, 0.0, None, None, 0
+
+    def _on_parameters(self, parameters: list[Parameter]) -> None:
+        if self._timer and any(parameter.name == "rate" for parameter in parameters):
+            self._timer.timer_period_ns = round(1e9 / self.setting("rate"))
+            self._timer.reset()
+
+    def _seek(self, request: Seek.Request, _: Seek.Response) -> Seek.Response:
+        if self._result is None:
+            return Seek.Response(success=False, message="There is no clip yet.")
+        if not 0 <= request.time <= (duration := self._result.clip.duration):
+            return Seek.Response(success=False, message=f"time is {request.time}; it must be 0 to {duration:.3f} s.")
+        self._position, self._ticked = request.time, None
+        return Seek.Response(success=True, message=f"At {request.time:.3f} s.")
+
+    def _tick(self) -> None:
+        if (result := self._result) is None:
+            return
+        frames = Frames(result.frame, self.setting("body_id"))
+        self._show_scene(result, frames)
+        now = self.get_clock().now().nanoseconds
+        moment = Moment.at(result.clip, self._advance(now, result.clip.duration))
+        self._tf.publish(tf_tree(make, moment, frames, now))
+        self._pose.publish(scene_pose(make, moment, basics.header(make, result.frame, now), result.request_id))
+        if self._overlay.get_subscription_count() and time.monotonic() > self._overlaid + _OVERLAY_PERIOD:
+            self._overlaid = time.monotonic()
+            self._overlay.publish(overlay_markers(make, moment, frames))
+
+    def _advance(self, now: int, duration: float) -> float:
+        if self._ticked is not None and not self.setting("paused"):
+            self._position += max(now - self._ticked, 0) / 1e9 * self.setting("speed")  # Simulated time can go back.
+            if not 0 <= self._position <= duration:
+                looping = self.setting("loop") and duration
+                self._position = self._position % duration if looping else min(max(self._position, 0), duration)
+        self._ticked = now
+        return self._position
+
+    def _show_scene(self, result: Result, frames: Frames) -> None:
+        """The markers are slow to build, so they wait for a viewer. Each newcomer gets them, latched or not."""
+        viewers = self._markers.get_subscription_count()
+        if viewers > self._viewers:
+            self._scene = self._scene or scene_markers(make, result.clip, frames)
+            self._markers.publish(self._scene)
+        self._viewers = viewers
+
+
+if __name__ == "__main__":
+    run(Player)

@@ -1,0 +1,75 @@
+"""The model, and what it remembers between requests. One thread at a time uses it."""
+
+import gc
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import rog_models
+from rog_models import Interaction, MeshError, SceneError
+from rog_models.geometry.mesh import ObjectMesh, mesh_from_arrays
+from rog_ros.serving.meshes import ReceivedMesh
+from rog_ros.serving.requests import Order
+
+if TYPE_CHECKING:
+    from rog_models import Synthesizer
+
+KEPT_RESULTS = 16  # Requests that a later one can continue from.
+_KEPT_MESHES = 4
+
+
+class Engine:
+    rog: "Synthesizer"  # From `load` to `unload`.
+
+    def __init__(self) -> None:
+        self._meshes: OrderedDict[str, ObjectMesh] = OrderedDict()
+        self._results: OrderedDict[str, list[Interaction]] = OrderedDict()
+
+    def load(self, **options: Any) -> None:
+        """Replace the model with a warm one, or raise and keep the old."""
+        rog = rog_models.Synthesizer(**options)
+        rog.warm_up()
+        self.rog = rog
+
+    def unload(self) -> None:
+        vars(self).pop("rog", None)
+        self._meshes.clear()
+        self._results.clear()
+        gc.collect()
+
+    def prepare(self, received: ReceivedMesh) -> Any:
+        if received.arrays is None:
+            raise MeshError(received.problem)
+        try:
+            mesh = self._meshes.get(received.hash) or mesh_from_arrays(*received.arrays, up="z")
+            prepared = self.rog.prepare(mesh)
+        except MeshError as error:
+            received.problem, received.arrays = str(error), None
+            raise
+        _remember(self._meshes, received.hash, mesh, _KEPT_MESHES)
+        return prepared
+
+    def generate(self, request_id: str, order: Order, progress: Callable[[str, float], None]) -> list[Interaction]:
+        options = order.options | {"after": order.after and self._earlier(*order.after), "progress": progress}
+        mesh, command = self.prepare(order.mesh), order.commands[0] if len(order.commands) == 1 else order.commands
+        if order.count == 1:
+            clips = [self.rog.generate(mesh, command, **options)]
+        else:
+            clips = self.rog.variations(mesh, command, order.count, **options)
+        _remember(self._results, request_id, clips, KEPT_RESULTS)
+        return clips
+
+    def _earlier(self, request_id: str, variation: int) -> Interaction:
+        if request_id not in self._results:
+            raise SceneError(f"after is {request_id[:64]!r}, which is not among the last {KEPT_RESULTS} results.")
+        clips = self._results[request_id]
+        if variation >= len(clips):
+            raise SceneError(f"after_variation is {variation}; that request has the variations 0 to {len(clips) - 1}.")
+        return clips[variation]
+
+
+def _remember(kept: OrderedDict[str, Any], key: str, value: Any, limit: int) -> None:
+    kept[key] = value
+    kept.move_to_end(key)
+    if len(kept) > limit:
+        kept.popitem(last=False)

@@ -1,0 +1,44 @@
+"""Stamped poses as the (x, y, yaw) that the model takes. What is not level on the floor is refused."""
+
+import math
+
+from geometry_msgs.msg import PointStamped, Pose, PoseStamped
+
+from rog_models import SceneError
+from rog_ros.managed import ManagedNode
+from rog_ros.mapping.basics import nanoseconds
+from rog_ros.serving.transforms import Matrix, Transforms, as_matrix
+
+MAX_HEIGHT = 0.02  # Metres from the floor.
+MAX_TILT = 2.0  # Degrees.
+
+
+class Floor:
+    def __init__(self, node: ManagedNode) -> None:
+        self._node = node
+        self._transforms = Transforms(node)
+
+    def pose(self, name: str, stamped: PoseStamped, with_yaw: bool = True) -> tuple[float, ...]:
+        T_world_pose = self._in_world(name, stamped)
+        if (tilt := math.degrees(math.acos(min(1, max(-1, T_world_pose[2, 2]))))) > MAX_TILT:
+            raise SceneError(f"{name} is tilted by {tilt:.1f} degrees; it must be level within {MAX_TILT:g}.")
+        yaw = math.atan2(T_world_pose[1, 0], T_world_pose[0, 0])
+        return (*T_world_pose[:2, 3].tolist(), yaw)[: 3 if with_yaw else 2]
+
+    def pose_if_given(self, name: str, stamped: PoseStamped, with_yaw: bool = True) -> tuple[float, ...] | None:
+        return self.pose(name, stamped, with_yaw) if stamped.header.frame_id or stamped.pose != Pose() else None
+
+    def point(self, name: str, stamped: PointStamped) -> tuple[float, ...]:
+        as_pose = PoseStamped(header=stamped.header, pose=Pose(position=stamped.point))
+        return tuple(self._in_world(name, as_pose)[:2, 3].tolist())
+
+    def _in_world(self, name: str, stamped: PoseStamped) -> Matrix:
+        world, frame = self._node.setting("world_frame"), stamped.header.frame_id
+        T_frame_pose = as_matrix(name, stamped.pose.position, stamped.pose.orientation)
+        if not frame:
+            raise SceneError(f"{name} has no frame_id; name its frame, such as {world!r}.")
+        stamp, tolerance = nanoseconds(stamped.header.stamp), self._node.setting("transform_tolerance")
+        T_world_pose = self._transforms.lookup(world, frame, stamp, tolerance) @ T_frame_pose
+        if abs(z := T_world_pose[2, 3]) > MAX_HEIGHT:
+            raise SceneError(f"{name} is at z={z:.3g} m in {world!r}; it must be on the floor within {MAX_HEIGHT} m.")
+        return T_world_pose

@@ -1,0 +1,95 @@
+"""Meshes as they arrive, and which of those from the topic is the present object."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.node import Node
+from shape_msgs.msg import Mesh
+
+from rog_models import MeshError
+from rog_models.geometry.mesh import MAX_TRIANGLES, check_triangle_count
+from rog_ros.mapping.trajectories import mesh_hash
+from rog_ros.msg import Status, TriangleMesh
+from rog_ros.serving.codes import Refusal
+from rog_ros.wire import deserialized_mesh, latched
+
+MAX_VERTICES = 3 * MAX_TRIANGLES
+
+
+@dataclass(eq=False)
+class ReceivedMesh:
+    """Only its size has been checked. Once there is a `problem`, the arrays are gone."""
+
+    hash: str
+    arrays: tuple[NDArray[np.floating], NDArray[np.integer]] | None = None
+    problem: str = ""
+    sent: int = 0  # Nanoseconds, by the sender's system clock.
+
+    @classmethod
+    def of(cls, vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> "ReceivedMesh":
+        mesh = cls(mesh_hash(vertices, faces))
+        try:
+            if vertices.size % 3 or faces.size % 3:
+                raise MeshError(
+                    f"The mesh has {vertices.size} coordinates and {faces.size} indices; both go in threes."
+                )
+            check_triangle_count(faces.size // 3)
+            if vertices.size > 3 * MAX_VERTICES:
+                raise MeshError(f"The mesh has {vertices.size // 3:,} vertices and the limit is {MAX_VERTICES:,}.")
+            mesh.arrays = vertices.reshape(-1, 3), faces.reshape(-1, 3)
+        except MeshError as error:
+            mesh.problem = str(error)
+        return mesh
+
+
+class MeshInbox:
+    """Calls `on_mesh` once for each mesh on the topics, with the reason if it does not become the present one."""
+
+    def __init__(self, node: Node, on_mesh: Callable[[ReceivedMesh, str], None]) -> None:
+        self.present: ReceivedMesh | None = None
+        self._on_mesh = on_mesh
+        self._user_sent: int | None = None
+        self._seen: deque[int] = deque(maxlen=64)
+        self._started = time.time_ns()
+        # A latched subscription is deaf to volatile publishers, and a volatile one misses what was latched.
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        for topic, qos, is_demo in ("demo", latched(), True), ("object", latched(), False), ("object", 1, False):
+            receive = partial(self._receive, is_demo)
+            node.create_subscription(Mesh, f"rog/{topic}_mesh", receive, qos, raw=True, event_callbacks=quiet)
+
+    def for_request(self, given: TriangleMesh) -> ReceivedMesh:
+        """The mesh that a request carries or, failing that, the present one."""
+        if given.vertices or given.faces:
+            mesh = ReceivedMesh.of(np.asarray(given.vertices), np.asarray(given.faces))
+        elif self.present is None:
+            raise Refusal(Status.NO_MESH, "No mesh has been received. Publish one on rog/object_mesh first.")
+        else:
+            mesh = self.present
+        if given.hash and given.hash != mesh.hash:
+            raise Refusal(Status.NO_MESH, f"The request names mesh {given.hash[:32]!r}, but the mesh is {mesh.hash}.")
+        if mesh.problem:
+            raise MeshError(mesh.problem)
+        return mesh
+
+    def _receive(self, is_demo: bool, data: bytes, info: dict[str, Any]) -> None:
+        if (sent := info["source_timestamp"]) in self._seen:  # A latched publisher reaches both subscriptions.
+            return
+        self._seen.append(sent)
+        try:
+            mesh = ReceivedMesh.of(*deserialized_mesh(data))
+        except MeshError as error:
+            mesh = ReceivedMesh("", problem=str(error))
+        mesh.sent = sent
+        # What was latched before this node started arrives in any order.
+        if self._user_sent is not None and (is_demo or sent < min(self._user_sent, self._started)):
+            self._on_mesh(mesh, "A mesh that takes precedence has already been received.")
+            return
+        self.present, self._user_sent = mesh, None if is_demo else sent
+        self._on_mesh(mesh, "")

@@ -1,0 +1,67 @@
+"""Everything that the generator publishes."""
+
+from collections import deque
+from typing import Any
+
+from nav_msgs.msg import Path
+from trajectory_msgs.msg import MultiDOFJointTrajectory
+
+from rog_models import Interaction
+from rog_ros.managed import ManagedNode
+from rog_ros.mapping import Message, basics
+from rog_ros.mapping.planning import object_joint_trajectory, object_path
+from rog_ros.mapping.trajectories import human_trajectory, object_trajectory, triangle_mesh
+from rog_ros.msg import HumanTrajectory, ObjectTrajectory, Status, TriangleMesh
+from rog_ros.serving.requests import Order
+from rog_ros.wire import STATUS_DEPTH, latched, make
+
+_PATHS_DELAY = 0.02  # Seconds. Nested poses are slow to build, so the trajectories and the answer go first.
+
+
+class Outbox:
+    def __init__(self, node: ManagedNode) -> None:
+        self._node = node
+        self._status = node.create_publisher(Status, "rog/status", latched(STATUS_DEPTH))
+        self._mesh = node.create_publisher(TriangleMesh, "rog/result_mesh", latched())
+        self._human = node.create_publisher(HumanTrajectory, "rog/human_trajectory", latched())
+        self._object = node.create_publisher(ObjectTrajectory, "rog/object_trajectory", latched())
+        self._path = node.create_publisher(Path, "rog/object_path", latched())
+        self._joints = node.create_publisher(MultiDOFJointTrajectory, "rog/object_joint_trajectory", latched())
+        self._last_mesh = TriangleMesh()
+        self._paths_due: deque[tuple[Interaction, Message]] = deque()
+        self._paths_timer = node.create_timer(_PATHS_DELAY, self._publish_paths, clock=node.steady_clock)
+
+    def status(self, event: int, code: int, sentence: str, **fields: Any) -> Status:
+        status = Status(header=self._header(), event=event, code=code, message=sentence, **fields)
+        self._status.publish(status)
+        return status
+
+    def results(self, request_id: str, order: Order, clips: list[Interaction]) -> dict[str, Any]:
+        """Publish the first variation, and return all of them as the fields of an answer."""
+        header, name = self._header(), order.mesh.hash
+        humans = [human_trajectory(make, clip, header, request_id, n) for n, clip in enumerate(clips)]
+        objects = [object_trajectory(make, clip, header, request_id, name, n) for n, clip in enumerate(clips)]
+        fields = {"humans": humans, "objects": objects}
+        if order.with_paths:
+            fields["paths"] = [object_path(make, clip, header) for clip in clips]
+            fields["joint_trajectories"] = [object_joint_trajectory(make, clip, header) for clip in clips]
+        if name != self._last_mesh.hash:
+            mesh = triangle_mesh(make, clips[0].object_vertices, clips[0].object_faces, name)
+            self._mesh.publish(mesh)
+            self._last_mesh = mesh
+        self._human.publish(humans[0])
+        self._object.publish(objects[0])
+        self._paths_due.append((clips[0], header))
+        self._paths_timer.reset()
+        self._node.spinner.wake()
+        return fields | {"mesh": self._last_mesh}
+
+    def _header(self) -> Message:
+        return basics.header(make, self._node.setting("world_frame"), self._node.get_clock().now().nanoseconds)
+
+    def _publish_paths(self) -> None:
+        self._paths_timer.cancel()
+        while self._paths_due:
+            clip, header = self._paths_due.popleft()
+            self._path.publish(object_path(make, clip, header))
+            self._joints.publish(object_joint_trajectory(make, clip, header))

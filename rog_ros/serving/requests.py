@@ -1,0 +1,61 @@
+"""A MotionRequest as the model's arguments. Whatever is cheap to check is refused here, without queueing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rog_models import CommandError, SceneError
+from rog_models.body.skeleton import JOINTS
+from rog_ros.msg import MotionRequest
+from rog_ros.serving.floor import Floor
+from rog_ros.serving.meshes import MeshInbox, ReceivedMesh
+
+MAX_COMMANDS = 32
+MAX_CHARACTERS = 2000  # In all of a request's commands.
+MAX_WAYPOINTS = 32
+MAX_COUNT = 32
+
+
+@dataclass(frozen=True)
+class Order:
+    mesh: ReceivedMesh
+    commands: list[str]
+    options: dict[str, Any]  # Keywords of `Synthesizer.generate`.
+    count: int = 1
+    after: tuple[str, int] | None = None  # A request's id, and one of its variations.
+    with_paths: bool = False
+
+
+def read_order(request: MotionRequest, meshes: MeshInbox, floor: Floor) -> Order:
+    _check_commands(request.commands)
+    if not 1 <= request.count <= MAX_COUNT:
+        raise SceneError(f"count is {request.count}; it must be 1 to {MAX_COUNT}.")
+    if request.seed < -1:
+        raise SceneError(f"seed is {request.seed}; it must be 0 or more, or -1 to draw one.")
+    if len(request.via) > MAX_WAYPOINTS:
+        raise SceneError(f"via has {len(request.via):,} waypoints and the limit is {MAX_WAYPOINTS}.")
+    if len(request.rest_offsets) not in (0, 3 * JOINTS):
+        raise SceneError(f"rest_offsets has {len(request.rest_offsets):,} numbers; it must have {3 * JOINTS} or none.")
+    options = {
+        "object_at": floor.pose_if_given("object_at", request.object_at),
+        "person_at": floor.pose_if_given("person_at", request.person_at, not request.ignore_person_yaw),
+        "via": [floor.point(f"via[{index}]", point) for index, point in enumerate(request.via)],
+        "goal": floor.pose_if_given("goal", request.goal, not request.ignore_goal_yaw),
+        "height": request.height or None,
+        "rest_offsets": np.reshape(request.rest_offsets, (JOINTS, 3)) if request.rest_offsets else None,
+        "duration": request.duration or None,
+        "seed": None if request.seed == -1 else request.seed,
+    }
+    after = (request.after, request.after_variation) if request.after else None
+    mesh = meshes.for_request(request.mesh)
+    return Order(mesh, list(request.commands), options, request.count, after, request.with_paths)
+
+
+def _check_commands(commands: list[str]) -> None:
+    if len(commands) > MAX_COMMANDS:
+        raise CommandError(f"The request has {len(commands):,} commands and the limit is {MAX_COMMANDS}.")
+    if (length := sum(map(len, commands))) > MAX_CHARACTERS:
+        raise CommandError(f"The command has {length:,} characters and the limit is {MAX_CHARACTERS:,}.")
+    if not commands or not all(command.strip() for command in commands):
+        raise CommandError("The command is empty. Say what to do, such as 'lift the chair'.")
