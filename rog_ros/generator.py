@@ -59,8 +59,9 @@ class Generator(ManagedNode):
 
     def _load(self) -> bool:
         options = {name: self.setting(name) for name in ("weights", "device", "sampler", "relation_backend")}
+        chosen = {name: value for name, value in options.items() if value != GENERATOR[name].default}
         try:
-            self._desk.engine.load(**{name: value for name, value in options.items() if value not in ("", "auto")})
+            self._desk.engine.load(**chosen)
         except Exception as error:
             self._load_failure = f"Cannot load the model: {error}"
             self.get_logger().error(self._load_failure)

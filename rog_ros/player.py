@@ -64,7 +64,8 @@ class Player(ManagedNode):
     def _seek(self, request: Seek.Request, _: Seek.Response) -> Seek.Response:
         if self._result is None:
             return Seek.Response(success=False, message="There is no clip yet.")
-        if not 0 <= request.time <= (duration := self._result.clip.duration):
+        duration = self._result.clip.duration
+        if not 0 <= request.time <= duration:
             return Seek.Response(success=False, message=f"time is {request.time}; it must be 0 to {duration:.3f} s.")
         self._position, self._ticked = request.time, None
         return Seek.Response(success=True, message=f"At {request.time:.3f} s.")

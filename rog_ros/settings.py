@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
@@ -28,14 +27,6 @@ class Setting:
         elif self.limits:
             descriptor.integer_range = [IntegerRange(from_value=self.limits[0], to_value=self.limits[1], step=1)]
         return descriptor
-
-    def problem(self, value: Any) -> str:
-        """Why a value of the right type is invalid, or nothing. rclpy's own check of a range lets NaN through."""
-        if self.limits and not self.limits[0] <= value <= self.limits[1]:
-            return f"is {value}; it must be {self.limits[0]} to {self.limits[1]}."
-        if self.pattern and not re.fullmatch(self.pattern, value):
-            return f"is {value[:80]!r}; it must match {self.pattern}."
-        return ""
 
 
 _AUTOSTART = Setting(True, "Configure and activate at start-up, without a lifecycle manager.", read_only=True)
@@ -73,14 +64,12 @@ PLAYER = {
 
 def declare(node: Node, settings: dict[str, Setting]) -> None:
     def validate(parameters: list[Parameter]) -> SetParametersResult:
+        """rclpy checks the types and the limits, but not the patterns."""
         for parameter in parameters:
-            setting = settings.get(parameter.name)
-            if setting and type(parameter.value) is type(setting.default):
-                problem = setting.problem(parameter.value)
-            else:
-                problem = f"must be of type {type(setting.default).__name__}." if setting else ""
-            if problem:
-                return SetParametersResult(successful=False, reason=f"{parameter.name} {problem}")
+            pattern = parameter.name in settings and settings[parameter.name].pattern
+            if pattern and not (isinstance(parameter.value, str) and re.fullmatch(pattern, parameter.value)):
+                reason = f"{parameter.name} is {parameter.value!r:.80}; it must match {pattern}."
+                return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(validate)

@@ -51,11 +51,7 @@ class Engine:
 
     def generate(self, request_id: str, order: Order, progress: Callable[[str, float], None]) -> list[Interaction]:
         options = order.options | {"after": order.after and self._earlier(*order.after), "progress": progress}
-        mesh, command = self.prepare(order.mesh), order.commands[0] if len(order.commands) == 1 else order.commands
-        if order.count == 1:
-            clips = [self.rog.generate(mesh, command, **options)]
-        else:
-            clips = self.rog.variations(mesh, command, order.count, **options)
+        clips = self.rog.variations(self.prepare(order.mesh), order.commands, order.count, **options)
         _remember(self._results, request_id, clips, KEPT_RESULTS)
         return clips
 

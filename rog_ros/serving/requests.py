@@ -1,4 +1,4 @@
-"""A MotionRequest as the model's arguments. Whatever is cheap to check is refused here, without queueing."""
+"""A MotionRequest as the model's arguments. What is oversized or malformed is refused without queueing."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +10,6 @@ from rog_models.body.skeleton import JOINTS
 from rog_ros.msg import MotionRequest
 from rog_ros.serving.floor import Floor
 from rog_ros.serving.meshes import MeshInbox, ReceivedMesh
-
-MAX_COMMANDS = 32
-MAX_CHARACTERS = 2000  # In all of a request's commands.
-MAX_WAYPOINTS = 32
-MAX_COUNT = 32
 
 
 @dataclass(frozen=True)
@@ -28,15 +23,7 @@ class Order:
 
 
 def read_order(request: MotionRequest, meshes: MeshInbox, floor: Floor) -> Order:
-    _check_commands(request.commands)
-    if not 1 <= request.count <= MAX_COUNT:
-        raise SceneError(f"count is {request.count}; it must be 1 to {MAX_COUNT}.")
-    if request.seed < -1:
-        raise SceneError(f"seed is {request.seed}; it must be 0 or more, or -1 to draw one.")
-    if len(request.via) > MAX_WAYPOINTS:
-        raise SceneError(f"via has {len(request.via):,} waypoints and the limit is {MAX_WAYPOINTS}.")
-    if len(request.rest_offsets) not in (0, 3 * JOINTS):
-        raise SceneError(f"rest_offsets has {len(request.rest_offsets):,} numbers; it must have {3 * JOINTS} or none.")
+    _check_sizes(request)
     options = {
         "object_at": floor.pose_if_given("object_at", request.object_at),
         "person_at": floor.pose_if_given("person_at", request.person_at, not request.ignore_person_yaw),
@@ -52,10 +39,18 @@ def read_order(request: MotionRequest, meshes: MeshInbox, floor: Floor) -> Order
     return Order(mesh, list(request.commands), options, request.count, after, request.with_paths)
 
 
-def _check_commands(commands: list[str]) -> None:
-    if len(commands) > MAX_COMMANDS:
-        raise CommandError(f"The request has {len(commands):,} commands and the limit is {MAX_COMMANDS}.")
-    if (length := sum(map(len, commands))) > MAX_CHARACTERS:
+def _check_sizes(request: MotionRequest) -> None:
+    # These bring in torch, which a node does not need before it is configured.
+    from rog_models.planning.scene import MOST_WAYPOINTS
+    from rog_models.text.reader import MAX_ACTIONS, MAX_CHARACTERS
+
+    if len(request.commands) > MAX_ACTIONS:
+        raise CommandError(f"The request has {len(request.commands):,} commands and the limit is {MAX_ACTIONS}.")
+    if (length := sum(map(len, request.commands))) > MAX_CHARACTERS:
         raise CommandError(f"The command has {length:,} characters and the limit is {MAX_CHARACTERS:,}.")
-    if not commands or not all(command.strip() for command in commands):
+    if not any(command.strip() for command in request.commands):
         raise CommandError("The command is empty. Say what to do, such as 'lift the chair'.")
+    if len(request.via) > MOST_WAYPOINTS:
+        raise SceneError(f"via has {len(request.via):,} waypoints and the limit is {MOST_WAYPOINTS}.")
+    if len(request.rest_offsets) not in (0, 3 * JOINTS):
+        raise SceneError(f"rest_offsets has {len(request.rest_offsets):,} numbers; it must have {3 * JOINTS} or none.")
