@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save
 
 from rog_models.errors import CommandError, WeightsError
 from rog_models.files import StrPath, written_whole
+from rog_models.text import roles
 from rog_models.text.clip import ClipText
-from rog_models.text.roles import ACTION, AGAIN, COUNTS, COURTESY, NEGATION, OUTSIDE, PLAIN, QUALIFIERS, TIMES
 from rog_models.text.tagger import UNKNOWN, Tagger, word_features
 from rog_models.text.words import respelled, split_words
 
@@ -29,7 +29,7 @@ class Span:
 
     role: str
     text: str
-    confidence: float
+    is_clear: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,8 +38,9 @@ class CommandReader:
 
     actions: tuple[str, ...]  # The repertoire.
     parts: Mapping[str, Sequence[str]]  # Those of its actions that are others in a row.
-    roles: Sequence[str]  # The tagger's classes, which include actions that it knows only to refuse.
+    classes: Sequence[str]  # The tagger's roles, which include actions that it knows only to refuse.
     lexicon: Mapping[str, int]  # The tagger's words in order, and how often each was met in training.
+    safe_words: frozenset[str]  # See `roles.needs_known_word`.
     tagger: Tagger
     clip: ClipText
 
@@ -62,30 +63,26 @@ class CommandReader:
 
     def spans(self, text: str) -> list[Span]:
         """How the text is understood, word by word."""
-        typed = split_words(COURTESY.sub("please", " ".join(split_words(text))))
+        typed = split_words(roles.POLITE_NEGATION.sub("please", " ".join(split_words(text))))
         if not typed:
             raise self._refusal("The command is empty.")
         words = [self._mended(word) for word in typed]
-        if negation := NEGATION.search(" ".join(typed)) or NEGATION.search(" ".join(words)):
-            raise self._refusal(f'Cannot follow a negation or a choice ("{negation[0]}"). Say only what to do.')
-        numbers = {word: number for number, word in enumerate(self.lexicon, start=1)}
-        entries = torch.tensor([[numbers.get(word, UNKNOWN) for word in words]])
-        features = word_features(words, self.clip)
-        with torch.no_grad(), torch.autocast("cpu", enabled=False):
-            confidences, roles = self.tagger(features, torch.arange(len(words))[None], entries)[0].softmax(1).max(1)
+        if negation := roles.NEGATION.search(" ".join(typed)) or roles.NEGATION.search(" ".join(words)):
+            raise self._refusal(f'Cannot honour a negation or a choice ("{negation[0]}"): say only what to do.')
         spans = []
-        for role, group in groupby(zip(roles.tolist(), typed, confidences.tolist(), strict=True), lambda row: row[0]):
-            _, members, sureness = zip(*group, strict=True)
-            spans.append(Span(self.roles[role], " ".join(members).strip(" ,").replace(" ,", ","), min(sureness)))
+        for role, group in groupby(zip(self._tagged(words), typed, strict=True), lambda pair: pair[0][0]):
+            tags, members = zip(*group, strict=True)
+            spans.append(Span(role, " ".join(members).strip(" ,").replace(" ,", ","), all(clear for _, clear in tags)))
         return spans
 
     def save(self, folder: StrPath) -> None:
         """Write reader.json and reader.safetensors."""
-        fields = {"actions": self.actions, "parts": self.parts, "roles": self.roles, "lexicon": self.lexicon}
+        fields = {name: getattr(self, name) for name in ("actions", "parts", "classes", "lexicon")}
+        fields |= {"safe_words": sorted(self.safe_words), "format_version": FORMAT_VERSION}
         with written_whole(Path(folder, "reader.safetensors")) as draft:
             draft.write_bytes(save({name: value.half() for name, value in self.tagger.state_dict().items()}))
         with written_whole(Path(folder, "reader.json")) as draft:
-            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **fields}) + "\n", encoding="utf-8")
+            draft.write_text(json.dumps(fields) + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, folder: StrPath, clip: ClipText) -> "CommandReader":
@@ -94,50 +91,65 @@ class CommandReader:
             stored = json.loads(Path(folder, "reader.json").read_bytes())
             if (version := stored["format_version"]) != FORMAT_VERSION:
                 raise ValueError(f"its format is version {version}; this rog_ros reads {FORMAT_VERSION}")
-            with torch.device("meta"):
-                tagger = Tagger(len(stored["lexicon"]), len(stored["roles"]))
             weights = {name: value.float() for name, value in load_file(Path(folder, "reader.safetensors")).items()}
             if not all(value.isfinite().all() for value in weights.values()):
                 raise ValueError("it holds numbers that are not finite")
-            tagger.load_state_dict(weights, assign=True)
-            return cls(
-                tuple(stored["actions"]), stored["parts"], stored["roles"], stored["lexicon"], tagger.eval(), clip
-            )
+            classes, lexicon = list(stored["classes"]), dict(stored["lexicon"])
+            with torch.random.fork_rng(devices=[]):
+                tagger = Tagger(len(lexicon), len(classes)).eval()
+            tagger.load_state_dict(weights)
+            actions, parts = tuple(stored["actions"]), dict(stored["parts"])
+            return cls(actions, parts, classes, lexicon, frozenset(stored["safe_words"]), tagger, clip)
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             raise WeightsError(f"Cannot read the command reader in {folder}: {error}") from error
 
     def _mended(self, word: str) -> str:
         """A word that CLIP has a token for is a real one, however like a known word it looks."""
         if word[0].isdigit():
-            return "2"
-        if word in self.lexicon or len(word) < 3 or len(self.clip.tokens(word)) == 1:
+            return roles.ANY_NUMBER
+        if word in self.lexicon or word in self.safe_words or len(word) < 3 or len(self.clip.tokens(word)) == 1:
             return word
         return respelled(word, self.lexicon)
+
+    def _tagged(self, words: list[str]) -> list[tuple[str, bool]]:
+        """Each word's role, and whether that is clear. Which harmless role a word has need not be."""
+        numbers = {word: number for number, word in enumerate(self.lexicon, start=1)}
+        entries = torch.tensor([[numbers.get(word, UNKNOWN) for word in words]])
+        features = word_features(words, self.clip)
+        with torch.no_grad(), torch.autocast("cpu", enabled=False):
+            chances = self.tagger(features, torch.arange(len(words))[None], entries)[0].softmax(dim=1)
+        tags = []
+        for word, row in zip(words, chances.tolist(), strict=True):
+            chance = dict(zip(self.classes, row, strict=True))
+            chance[max(roles.HARMLESS, key=chance.__getitem__)] = sum(chance[role] for role in roles.HARMLESS)
+            role = max(chance, key=chance.__getitem__)
+            is_known = word in self.safe_words or not roles.needs_known_word(role)
+            tags.append((role, is_known and chance[role] >= MIN_CONFIDENCE))
+        return tags
 
     def _extended(self, earlier: list[str], text: str) -> list[str]:
         spans = self.spans(text)
         asked = list(earlier)
         for span in spans:
-            if span.role.startswith(ACTION):
-                asked.append(span.role.removeprefix(ACTION))
-            elif span.role == AGAIN:
+            if span.role.startswith(roles.ACTION):
+                asked.append(span.role.removeprefix(roles.ACTION))
+            elif span.role == roles.AGAIN:
                 asked += asked[-1:]
-            elif span.role == TIMES:
+            elif span.role == roles.TIMES:
                 asked += asked[-1:] * (self._count(span) - 1)
-        outside = [span.text for span in spans if span.role == OUTSIDE]
-        if len(asked) == len(earlier) or outside:
-            unknown = outside[0] if outside and len(asked) > len(earlier) else text.strip()
-            raise self._refusal(f"{_quoted(unknown)} is not a known action in English.")
+        if len(asked) == len(earlier):
+            raise self._refusal(f"{_quoted(text.strip())} is not a known action in English.")
         for span in spans:
-            if span.role in QUALIFIERS:
-                raise self._refusal(f"Cannot honour {_quoted(span.text)}: {QUALIFIERS[span.role]}.")
-        if (weakest := min(spans, key=lambda span: span.confidence)).confidence < MIN_CONFIDENCE:
-            unclear = text.strip() if weakest.role == PLAIN else weakest.text
-            raise self._refusal(f"Cannot tell what {_quoted(unclear)} asks for. Word it more plainly.")
+            if span.role == roles.OUTSIDE:
+                raise self._refusal(f"{_quoted(span.text)} is not a known action in English.")
+            if span.role in roles.QUALIFIERS:
+                raise self._refusal(f"Cannot honour {_quoted(span.text)}: {roles.QUALIFIERS[span.role]}.")
+        if unclear := [span.text for span in spans if not span.is_clear]:
+            raise self._refusal(f"Cannot tell what {_quoted(unclear[0] or text)} asks for. Word it more plainly.")
         return asked
 
     def _count(self, span: Span) -> int:
-        if (count := COUNTS.get(span.text.removesuffix(" times"))) is None:
+        if (count := roles.COUNTS.get(span.text.removesuffix(" times"))) is None:
             raise self._refusal(f"Cannot honour {_quoted(span.text)}: a count must be from 1 to {MAX_ACTIONS}.")
         return count
 

@@ -2,11 +2,16 @@
 
 import re
 
-PLAIN = "plain"  # Names, politeness, and whatever is true of the action anyway.
+PLAIN = "plain"  # Joins, and the rest of an action's own wording.
+NAME = "name"  # The object, with its adjectives.
+COURTESY = "courtesy"  # Whatever frames the request: "could you", "a person".
+# These add nothing to the action. A tail is true of it anyway, and so are going to the object and putting it down.
+HARMLESS = (PLAIN, NAME, COURTESY, "tail", "approach", "finish")
 OUTSIDE = "outside"  # Asks for something that no family of actions covers.
 AGAIN = "again"  # The last action once more.
 TIMES = "times"  # A count of the last action.
 ACTION = "do "  # Followed by an action's name: the verb that starts it.
+ANY_NUMBER = "2"  # The word that the network sees for every numeral.
 
 QUALIFIERS = {
     "pace": "words do not set the pace; use the duration option",
@@ -16,17 +21,25 @@ QUALIFIERS = {
     "height": "the object starts and ends on a level floor, and is lifted to a height of the weights' choosing",
     "grip": "the weights choose how the object is held",
     "manner": "the weights choose the manner of the motion",
-    "against": "it contradicts the action",
+    "against": "it does not fit the action",
+    "order": "name the actions in the order in which they happen",
+    "negation": "say only what to do",
 }
 
-FIXED_ROLES = (PLAIN, OUTSIDE, AGAIN, TIMES, *QUALIFIERS)
+FIXED_ROLES = (*HARMLESS, OUTSIDE, AGAIN, TIMES, *QUALIFIERS)
+
+
+def needs_known_word(role: str) -> bool:
+    """Names and politeness may be any words. Elsewhere a word never met in a good command may be a qualifier."""
+    return role.startswith(ACTION) or (role in HARMLESS and role not in (NAME, COURTESY))
+
 
 _SMALL_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 COUNTS = {"twice": 2, "thrice": 3} | {
     spelling: count for count, name in enumerate(_SMALL_NUMBERS, start=1) for spelling in (name, str(count))
 }
 
-# A negation is found by rule, not by the network, so that none is ever read as its opposite.
+# The network finds the odd negation, but the usual ones are not left to it.
 NEGATION = re.compile(
     r"(?<![\w'-])(?:not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't"
     r"|(?:do|does|did|wo|ca|should|would|could|must|is|are|need)nt"
@@ -35,7 +48,7 @@ NEGATION = re.compile(
     r"|(?:anything|everything) but|other than|or|pretends? to|fails? to|almost|undo)(?![\w'-])"
 )
 # Politeness that only looks like one.
-COURTESY = re.compile(
+POLITE_NEGATION = re.compile(
     r"\b(?:if you (?:don't|dont|do not|wouldn't|would not) mind|if (?:it's|it is|that's|its) (?:not too much|no) trouble"
     r"|why (?:don't|dont) you|why not|(?:won't|wouldn't) you|(?:don't|dont|do not) forget to)\b"
 )

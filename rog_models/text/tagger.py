@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import layer_norm, normalize
 
 from rog_models.text.clip import WIDTH, ClipText
 
@@ -26,18 +26,17 @@ class Tagger(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, lexicon: int, roles: int, width: int = 96) -> None:
+    def __init__(self, lexicon: int, roles: int, width: int = 80) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(2 * WIDTH))
         self.register_buffer("spread", torch.ones(2 * WIDTH))
         self.meaning = nn.Linear(2 * WIDTH, width)
         self.entry = nn.Embedding(lexicon + 1, width, padding_idx=UNKNOWN)
         self.context = nn.LSTM(width, width, num_layers=2, bidirectional=True, batch_first=True)
-        self.role = nn.Linear(2 * width, roles)
-        self.dropout = nn.Dropout(0.15)
+        self.role = nn.Linear(3 * width, roles)
 
     def forward(self, features: Tensor, words: Tensor, entries: Tensor) -> Tensor:
         """(B, L, roles) logits. `words` (B, L) index `features` (N, 1024), and `entries` (B, L) the lexicon."""
-        meanings = self.meaning(self.dropout((features - self.mean) / self.spread))
-        states, _ = self.context(self.dropout(meanings[words] + self.entry(entries)))
-        return self.role(states)
+        alone = self.meaning((features - self.mean) / self.spread)[words] + self.entry(entries)
+        alone = layer_norm(alone, alone.shape[-1:])
+        return self.role(torch.cat([alone, self.context(alone)[0]], dim=-1))

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+(?:['-][^\W\d_]+)*|[^\w\s\"'`()\[\]“”‘]")  # noqa: RUF001
 _PAUSE = re.compile(r"(?:[,;:!?\n—–]|\.(?!\d)|\s-\s)[\s,;:!?.]*")  # noqa: RUF001
-_CLEAR_LEAD = 3  # How many times commoner than any other a correction must be.
+_CLEAR_LEAD = 8  # How many times commoner than any other a correction must be.
 
 
 def split_words(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
@@ -10,22 +10,19 @@ import numpy as np
 from rog_models.text.roles import ACTION, PLAIN
 from rog_models.text.words import split_words
 from training.words.captions import family_of
-from training.words.grammar import Family, Phrases, expanded, known_families, known_phrases
-from training.words.inflection import GERUND, PAST, THIRD_PERSON, retold
+from training.words.grammar import Family, Phrases, chosen, expanded, known_families, known_phrases
+from training.words.inflection import GERUND, PAST, THIRD_PERSON, passive, retold
 
 Example = tuple[list[str], list[str]]  # Words, and their roles.
 
 _QUALIFIERS = ("pace", "pace", "goal", "goal", "goal", "route", "height", "height", "grip", "grip", "manner", "manner")
-_NAMES = ["<noun>"] * 4 + ["<adjective> <noun>"] * 3 + ["<adjective> {,|and|||} <adjective> <noun>", "<noun> <noun>"]
-_SEQUENCE_LENGTHS = (1,) * 24 + (2,) * 10 + (3,) * 4 + (4, 6)
+_SEQUENCE_LENGTHS = (1,) * 36 + (2,) * 14 + (3,) * 4 + (5,)
 
 
 def wordings(action: str, count: int, rng: np.random.Generator | Random) -> list[str]:
     """Ways of asking for one action, each with an object whose name is drawn without regard to the action."""
-    draw = Random(rng.random())
-    writer = Writer(known_families() | {action: family_of(action)}, known_phrases(), draw, tolerant=False)
-    texts = (" ".join(writer.finished(*writer.sequence([action]))[0]) for _ in range(count))
-    return [text.replace(" ,", ",") for text in texts]
+    writer = Writer(known_families() | {action: family_of(action)}, known_phrases(), Random(rng.random()))
+    return [" ".join(writer.in_some_style().command([action])[0]).replace(" ,", ",") for _ in range(count)]
 
 
 @dataclass(frozen=True)
@@ -33,63 +30,62 @@ class Writer:
     families: Mapping[str, Family]
     phrases: Phrases
     rng: Random
-    tolerant: bool = True  # Whether to use wordings that an action is read from but should not be described by.
+    plainness: float = 0  # From 0 to 1: how much it prefers first choices and leaves out what is optional.
+
+    def in_some_style(self) -> "Writer":
+        """Most real commands are plain, and uniform choices would hardly ever write one."""
+        return replace(self, plainness=self.rng.choice((0, 0.1, 0.3, 0.5, 0.7)))
+
+    def command(self, actions: Sequence[str]) -> Example:
+        """A good command for the actions in a row."""
+        return self._finished(*self._sequence(actions, qualified=False))
 
     def example(self, repertoire: Sequence[str]) -> Example:
         """A command to train on: good, qualified, or with something unknown in it. Most are of the repertoire."""
-        if self._chance(0.12):
-            return self.finished(self._outside(), [])
-        pools = (repertoire, repertoire, repertoire, repertoire, list(self.families))
+        draw = self.rng.random()
+        if draw < 0.15:
+            return self._finished("<unknown>", [])
+        pools = [repertoire] * 6 + [list(self.families)]
         actions = [self.rng.choice(self.rng.choice(pools)) for _ in range(self.rng.choice(_SEQUENCE_LENGTHS))]
-        text, actions = self.sequence(actions, qualified=self._chance(0.36))
-        if self._chance(0.05):
-            deed = "[outside {<verb> <it>|<verb> <it>|<outside>} ]"
-            text = self.rng.choice([f"{text} <join> {deed}"] * 3 + [f"{deed} <then> {text}"])
-        elif self._chance(0.05):
-            text += self.rng.choice([" [times <times> ] {in a row|||}", " <join> [again <again> ]"])
-        return self.finished(text, actions)
+        if draw < 0.16 and (tolerated := self.families[actions[0]].tolerated):
+            return self._finished(self.rng.choice(tolerated).replace("@", ""), actions[:1])
+        text, steps = self._sequence(actions, qualified=draw > 0.68)
+        if 0.16 < draw < 0.26:
+            text = self.rng.choice(self.phrases["addition"]).replace("<command>", text)
+        return self._finished(text, steps)
 
-    def sequence(self, actions: Sequence[str], qualified: bool = False) -> tuple[str, list[str]]:
+    def _sequence(self, actions: Sequence[str], qualified: bool) -> tuple[str, list[str]]:
         """A template for the actions in a row, and the action that each of its marked verbs starts."""
         steps = [part for action in actions for part in self.families[action].parts or [action]]
         odd_one = self.rng.randrange(len(steps)) if qualified else None
-        text = ""
-        for at, action in enumerate(steps):
-            clause = self._clause(action, at == odd_one, is_repeat=action in steps[:at], is_last=at == len(steps) - 1)
-            if at:
-                join = self.families[steps[at - 1]].before.get(action, "<join>")
-                if action == steps[at - 1] and self._chance(0.4):
-                    join, clause = "<then>", self._expand(self.families[action].wordings[0]).replace("@", "<once_more>")
-                clause = f" {join} {self._expand(clause).replace('<obj>', '<it>')}"
-            text += clause
+        text = self._clause(steps[0], odd_one == 0)
+        for at, action in enumerate(steps[1:], start=1):
+            join = self._plain(self.families[steps[at - 1]].before.get(action, "<join>"))
+            clause = self._clause(action, at == odd_one, is_repeat=action in steps[:at])
+            if action == steps[at - 1] and self._chance(0.4):
+                join, clause = "<then>", self._plain(self.families[action].wordings[0]).replace("@", "<once_more>")
+            if re.fullmatch(r"\*\w+ <obj> *", text) and self._chance(0.15):  # "push and pull the box"
+                text = text.replace("<obj>", "")
+            elif self._chance(0.04):
+                join, clause = "before", retold(clause, GERUND)
+            text += f" {join} {clause}"
         return text, steps
 
-    def finished(self, template: str, actions: Sequence[str]) -> Example:
-        """Frame the template politely or as a description, name its object, and give each word its role."""
-        text = self._expand(self._framed(self._expand(template)))
-        name = self._expand(self.rng.choice(_NAMES))
-        first = "{it|it|it|this|that|them|}" if self._chance(0.12) else f"<determiner> {name}"
-        if first.endswith(name) and self._chance(0.1):
-            first += " <described>"
-        later = f"{{it|it|it|it|it|it|the {name}|the {name}|them|the thing}}"
-        text = self._expand(text.replace("<obj>", first, 1).replace("<obj>", later).replace("<it>", later))
-        return _labelled(text.replace("<name>", name), actions)
-
-    def _clause(self, action: str, qualified: bool, is_repeat: bool, is_last: bool) -> str:
+    def _clause(self, action: str, qualified: bool, is_repeat: bool = False) -> str:
         family = self.families[action]
-        text = self._expand(self.rng.choice([*family.wordings, *(family.tolerated if self.tolerant else ())]))
-        tails = [self._tail(family) for chance in (0.42, 0.08) if self._chance(chance)]
+        text = self._plain(chosen(family.wordings, self.rng, self.plainness))
+        tails = [f"[tail {self._tail(family)} ]" for chance in (0.5, 0.1) if self._flourish(chance)]
         if is_repeat and self._chance(0.4):
             tails.append("<once_more>")
-        if self._chance(0.15 if is_last else 0.05) and not family.stays and " down" not in text:
-            text += " {<and> <set_down>|<and> <set_down>|<and> <set_down>|before {putting|setting} it down}"
+        if self._flourish(0.15) and not family.stays and " down" not in text:
+            text += " <ending>"
         if qualified:
             text = self._qualified(text, family, tails)
-        if text.startswith("*") and self._chance(0.1):
-            text = f"<approach> <and> {text.replace('<obj>', '{<it>|<it>|<it>|}')}"
-        if self._chance(0.03):
-            text = f"<get_ready> <and> {text}"
-        return text.replace("@", " ".join(tails))
+        if text.startswith("*") and self._flourish(0.14):
+            text = f"[approach <approach> ] <and> {text.replace('<obj>', '{<it>|<it>|<it>|}')}"
+        if self._flourish(0.05):
+            text = f"[approach <get_ready> ] {text}"
+        return self._expand(text.replace("@", " ".join(tails)))
 
     def _tail(self, family: Family) -> str:
         pools = [["<any_tail>"], *[family.tails] * 3, *[[] if family.stays else ["<going>"]] * 3]
@@ -99,63 +95,63 @@ class Writer:
         """Put a qualifier before the clause, after it, or among its tails."""
         role = self.rng.choice(_QUALIFIERS + ("yaw",) * (8 if family.stays else 1))
         qualifier = f"[{role} <{role}> ]"
-        if family.against and self._chance(0.08):
-            tails[:] = []
+        if family.against and self._chance(0.12):
+            tails.clear()
+            text = self._plain(family.wordings[0])
             qualifier = f"[against {self.rng.choice(family.against)} ]"
         elif f"leading_{role}" in self.phrases and self._chance(0.25):
-            return f"[{role} <leading_{role}> ] {{,||}} {text}"
-        elif role == "grip" and self._chance(0.1):
-            return f"[grip use {{one hand|your <side> hand|your <limb>|a <noun>}} ] to {text}"
+            return f"[{role} <leading_{role}> ] {text}"
         elif self._chance(0.2):
             return f"{text} {{,|||}} {qualifier}"
         tails.insert(self.rng.randint(0, len(tails)), qualifier)
         return text
 
-    def _outside(self) -> str:
-        return self.rng.choice(
-            [
-                *["[outside <verb> <obj> {|||||<going>|<any_tail>|<goal>|<adverb>} ]"] * 6,
-                *["[outside <outside> ]"] * 5,
-                "<approach> <and> [outside <verb> <it> ]",
-                "[outside <rare> {<obj>|<obj>|<obj> <going>|<obj> up|on <obj>|<rare>|<rare> <rare>|} ]",
-                "[outside {<rare>|<verb>} <obj> {|<along_floor>|<towards_you>|<overhead>|around|<away_from_you>} ]",
-                "[outside <foreign_verb> <foreign_object> {<foreign_object>|<rare>||} ]",
-                "[outside {turn <obj> {on|off|over|upside down|inside out|up|down}|{push|pull|take|tug} <obj> <twist>} ]",
-                "[outside {give <obj> a {<verb>|<rare>}|<obj>|<obj> is <adjective>|{where|what|how heavy} is <obj>} ]",
-                "[outside {is <obj> <adjective>|{who|why did you|did you} {push|lift|pull|move|turn} <obj>} ]",
-                "[outside {lift|raise|move|turn|rotate|pull|push|drag|swing} your {<side>|} {<limb>|arm|hand|arms} ]",
-            ]
-        )
+    def _finished(self, template: str, actions: Sequence[str]) -> Example:
+        """Frame the template politely or as a description, name its object, and give each word its role."""
+        text = self._expand(self._framed(self._expand(template), len(actions)))
+        name = self._expand("<name_of_object>")
+        first = f"<determiner> {name} {'<described>' * self._chance(0.08)}"
+        first = "[name {it|it|it|this|that|them|} ]" if self._chance(0.12) else f"[name {first} ]"
+        later = f"[name {{it|it|it|it|it|it|it|it|it|it|the {name}|the {name}|them|the thing}} ]"
+        text = text.replace("<obj>", first, 1).replace("<obj>", later).replace("<it>", later)
+        return _labelled(self._expand(text.replace("<name>", f"[name {name} ]")), actions)
 
-    def _framed(self, text: str) -> str:
+    def _framed(self, text: str, actions: int) -> str:
         draw, owner = self.rng.random(), self.rng.choice(("his", "her", "their"))
         if draw < 0.1:
-            return f"{{<person>|<person>|<person>|}} {retold(text, THIRD_PERSON if draw < 0.08 else PAST, owner)}"
-        if draw < 0.16:
-            text = f"<before_gerund> {retold(text, GERUND, owner).replace(owner + ' ', '{your|' + owner + '} ')}"
-        elif draw < 0.42:
-            text = f"<before> {{please|just|<before>|||||||||}} {text}"
-        return f"{text} <after>" if self._chance(0.15) else text
+            return f"[courtesy <subject> ] {retold(text, THIRD_PERSON if draw < 0.07 else PAST, owner)}"
+        if draw < 0.15:
+            text = f"[courtesy <before_gerund> ] {retold(text, GERUND, self.rng.choice((owner, None)))}"
+        elif draw < 0.21 and actions == 1:
+            text = passive(text, self.rng.choice(self.phrases["passive"]))
+        elif self._flourish(0.4):
+            text = f"[courtesy <before> {{please|just|<before>|||||||||}} ] {text}"
+        return f"{text} [courtesy <after> ]" if self._flourish(0.2) else text
 
     def _expand(self, template: str) -> str:
         return expanded(template, self.phrases, self.rng)
 
+    def _plain(self, template: str) -> str:
+        return expanded(template, self.phrases, self.rng, self.plainness)
+
     def _chance(self, probability: float) -> bool:
         return self.rng.random() < probability
+
+    def _flourish(self, probability: float) -> bool:
+        return self._chance(probability * (1 - self.plainness))
 
 
 def _labelled(text: str, actions: Sequence[str]) -> Example:
     words: list[str] = []
     roles: list[str] = []
-    role, starts = PLAIN, iter(actions)
-    for piece in re.findall(r"\[\w+|\]|\*\s*[^\s\]]+|[^\s\]]+", text):
+    open_roles, starts = [PLAIN], iter(actions)
+    for piece in text.split():
         if piece[0] in "[]":
-            role = piece[1:] or PLAIN
+            open_roles = [*open_roles, piece[1:]] if piece[1:] else open_roles[:-1]
             continue
-        is_start = piece[0] == "*" and role == PLAIN
+        role = ACTION + next(starts) if piece[0] == "*" else open_roles[-1]
         for word in [piece] if piece.isalpha() or piece == "," else split_words(piece.lstrip("*")):
             if word != "," or words[-1:] not in ([], [","]):
                 words.append(word)
-                roles.append(ACTION + next(starts) if is_start else role)
-                is_start = False
+                roles.append(role)
     return (words[:-1], roles[:-1]) if words[-1:] == [","] else (words, roles)

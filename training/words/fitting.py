@@ -12,17 +12,17 @@ from torch.nn.functional import cross_entropy
 from rog_models.errors import InputError
 from rog_models.text.clip import ClipText
 from rog_models.text.reader import CommandReader
-from rog_models.text.roles import ACTION, FIXED_ROLES, PLAIN
+from rog_models.text.roles import ACTION, ANY_NUMBER, FIXED_ROLES, needs_known_word
 from rog_models.text.tagger import UNKNOWN, Tagger, word_features
 from training.words.captions import family_of
 from training.words.commands import Example, Writer
 from training.words.grammar import Family, Phrases, known_families, known_phrases
 
-EXAMPLES = 150_000
+EXAMPLES = 240_000
 LEXICON = 1400  # The commonest words get a vector of their own.
 
-_WORDS_A_BATCH = 600
-_WORD_DROPOUT = 0.15  # How often a word loses that vector, so that CLIP's features must do, as for a new word.
+_WORDS_A_BATCH = 500
+_WORD_DROPOUT = 0.08  # How often a word loses that vector, so that CLIP's features must do, as for a new word.
 
 
 def train_reader(
@@ -34,9 +34,9 @@ def train_reader(
     rng, repertoire = Random(seed), tuple(captions_by_action)
     own = {action: family_of(action, tuple(captions)) for action, captions in captions_by_action.items()}
     families = known_families() | own
-    writer = Writer(families, _phrases(own, clip, rng, rare_words=examples // 60), rng)
-    drawn = (writer.example(repertoire) for _ in range(examples))
-    data = [(["2" if word[0].isdigit() else word for word in words], roles) for words, roles in drawn if words]
+    writer = Writer(families, _phrases(own, clip, rng, rare_words=examples // 120), rng)
+    drawn = (writer.in_some_style().example(repertoire) for _ in range(examples))
+    data = [([ANY_NUMBER if word[0].isdigit() else word for word in words], roles) for words, roles in drawn if words]
     counts = Counter(word for words, _ in data for word in words)
     roles = [*FIXED_ROLES, *(ACTION + action for action, family in families.items() if not family.parts)]
     lexicon = dict(counts.most_common(LEXICON))
@@ -44,7 +44,9 @@ def train_reader(
         torch.manual_seed(seed)
         tagger = _fitted(data, [word for word, _ in counts.most_common()], len(lexicon), roles, clip, rng)
     parts = {action: list(family.parts) for action, family in own.items() if family.parts}
-    return CommandReader(repertoire, parts, roles, lexicon, tagger, clip)
+    pairs = {pair for example in data for pair in zip(*example, strict=True)}
+    safe_words = frozenset(word for word, role in pairs if needs_known_word(role))
+    return CommandReader(repertoire, parts, roles, lexicon, safe_words, tagger, clip)
 
 
 def _phrases(own: Mapping[str, Family], clip: ClipText, rng: Random, rare_words: int) -> Phrases:
@@ -61,6 +63,9 @@ def _phrases(own: Mapping[str, Family], clip: ClipText, rng: Random, rare_words:
     unlisted = [word for word in clip.whole_words() if len(word) > 3 and word not in listed]
     adverbs = [word for word in unlisted if re.search("(ful|ous|ing|ed|ent|ant|ive|less|ish|[^a]t|[kdpm]|al)ly$", word)]
     rare = rng.sample([word for word in unlisted if not word.endswith(("ly", "ward", "wards", "wise"))], rare_words)
+    # Words of several tokens look different to CLIP, and most uncommon words are such.
+    adverbs += [word + "ly" for word in rare[: rare_words // 12]]
+    rare += [rng.choice(rare)[:4] + word[-4:] for word in rare[: rare_words // 3] if not word.endswith("y")]
     gerunds = [word for word in rare if word.endswith("ing")]
     return phrases | {
         "rare": rare,
@@ -81,8 +86,8 @@ def _fitted(
     batches = list(_batches(data, words, roles))
     rng.shuffle(batches)
     optimiser = torch.optim.AdamW(tagger.parameters(), weight_decay=0.05, betas=(0.9, 0.98), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, len(batches), pct_start=0.1, cycle_momentum=False)
-    weights = torch.tensor([2.0 if role.startswith(ACTION) else 1.0 if role == PLAIN else 0.7 for role in roles])
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, len(batches), pct_start=0.1, cycle_momentum=False)
+    weights = torch.tensor([2.0 if role.startswith(ACTION) else 1.0 for role in roles])
     for numbers, wanted in batches:
         present, places = numbers.unique(return_inverse=True)
         has_entry = (numbers < lexicon) & (torch.rand(numbers.shape) > _WORD_DROPOUT)

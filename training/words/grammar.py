@@ -2,7 +2,7 @@
 
 {a|b|}     one of the choices, which may be empty or nested
 <name>     one of the phrases or words listed under that name
-[role ...] the words inside have that role
+[role ... ] the words inside have that role
 *verb      the verb that starts the action
 @          the place for a tail or a qualifier
 """
@@ -47,14 +47,21 @@ def known_phrases() -> Phrases:
     return _data("phrases") | lists
 
 
-def expanded(template: str, phrases: Phrases, rng: Random) -> str:
+def chosen(choices: Sequence[str], rng: Random, plainness: float) -> str:
+    """The first, which is the plainest, with the probability `plainness`; otherwise any."""
+    return choices[0] if plainness and rng.random() < plainness else rng.choice(choices)
+
+
+def expanded(template: str, phrases: Phrases, rng: Random, plainness: float = 0) -> str:
     """Make every choice. Names that `phrases` lacks, roles and marks are left in."""
 
     def phrase(name: re.Match[str]) -> str:
-        return expanded(rng.choice(phrases[name[1]]), phrases, rng) if name[1] in phrases else name[0]
+        if name[1] not in phrases:
+            return name[0]
+        return expanded(chosen(phrases[name[1]], rng, plainness), phrases, rng, plainness)
 
     while "{" in template:
-        template = _CHOICE.sub(lambda choice: rng.choice(choice[1].split("|")), template)
+        template = _CHOICE.sub(lambda choice: chosen(choice[1].split("|"), rng, plainness), template)
     return _NAME.sub(phrase, template)
 
 
