@@ -1,9 +1,11 @@
 """The `rog` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 
@@ -59,14 +61,36 @@ def view(
         viewer.run()
 
 
-def demo() -> None:
-    """Start the ROS nodes, send them a chair and a command, and leave an animation."""
-    from rog_ros.demo import main as run_demo
+def demo(
+    *,
+    mesh: Path | None = None,
+    command: str = "lift the chair",
+    output: Annotated[Path, tyro.conf.arg(aliases=["-o"])] = Path("out/demo.gif"),
+    seed: int = 0,
+    units: str | None = None,
+    up: str | None = None,
+) -> None:
+    """Start the ROS nodes, send them a mesh and a command over DDS, and leave an animation.
 
-    run_demo()
+    Args:
+        mesh: A mesh file, in place of the demo chair.
+        command: What to do with it.
+        output: The file to write, in any format of `rog export`.
+        seed: The generator's seed.
+        units: The mesh's units, such as mm.
+        up: The mesh's up axis, such as y.
+    """
+    check_outputs((output,), mesh)
+    try:
+        from rog_ros.demo import main as run_demo
+    except ImportError as error:
+        raise InputError(f"The demo needs ROS 2 ({error}). `rog generate` does the same job without it.") from error
+    run_demo(mesh, command, output, seed, units, up)
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the console cannot show is no failure.
     try:
         tyro.extras.subcommand_cli_from_dict(
             {command.__name__: command for command in (generate, export, view, demo)},

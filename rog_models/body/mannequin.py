@@ -42,7 +42,7 @@ class Mannequin:
         a, b, c = self.vertices[self.faces.T]
         sums = np.zeros_like(self.vertices)
         np.add.at(sums, self.faces, np.cross(b - a, c - a)[:, None])
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-20)
 
     @cached_property
     def influences(self) -> tuple[NDArray[np.int32], Floats]:

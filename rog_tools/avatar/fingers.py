@@ -16,9 +16,9 @@ from rog_tools.avatar.rig import Array, Rig
 # Radians at the three joints from the knuckle outwards: relaxed, then closed.
 _FINGER = np.array([(0.25, 0.35, 0.2), (1.3, 1.5, 0.9)])
 _THUMB = np.array([(0.35, 0.15, 0.15), (0.7, 0.5, 0.6)])
-_RADIUS = 0.009
+_RADIUS = 0.11  # As a share of the finger's length.
 _STEPS = 14  # So that a fingertip moves less than its own width in a step, and cannot pass through a surface.
-_REACH = 0.25  # From the wrist; further away, no finger can touch.
+_REACH = 0.35  # From the wrist; further away, no finger can touch.
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,6 @@ def _closed_onto(surface: Surface, finger: Finger, wish: Array, R_object_hand: A
         trials[..., joint] = np.outer(wish[:, joint], shares[1:])
         in_hand = finger.points(trials)[:, :, joint:].reshape(len(wish), -1, 3)
         gaps = surface.distance(torch.from_numpy(in_hand @ R_object_hand.mT + wrist[:, None])).numpy()
-        free = gaps.reshape(len(wish), _STEPS, -1).min(axis=2) > _RADIUS
+        free = gaps.reshape(len(wish), _STEPS, -1).min(axis=2) > _RADIUS * finger.lengths.sum()
         bends[:, joint] = wish[:, joint] * shares[np.cumprod(free, axis=1).sum(axis=1)]
     return bends

@@ -43,7 +43,7 @@ def generate(request: Job, model: Model, jobs: Path | None = None) -> None:
             _run(job, rog)
         except WeightsError:
             raise  # Every other job would fail alike.
-        except (InputError, OSError) as error:
+        except (ValueError, OSError) as error:
             failed.append(number)
             tqdm.write(one_line(f"rog: job {number}: {error}"), sys.stderr)
     if failed:

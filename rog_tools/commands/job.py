@@ -1,5 +1,6 @@
 """One request and the files that it leaves, from the command line or from a job list."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -101,4 +102,5 @@ def _respelled(name: str, value: Any) -> Any:
 def _within(folder: Path, value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(_within(folder, each) for each in value)
-    return folder / value.expanduser() if isinstance(value, Path) else value
+    # Path.expanduser would raise for a name that merely starts with a tilde.
+    return folder / os.path.expanduser(value) if isinstance(value, Path) else value  # noqa: PTH111

@@ -1,6 +1,6 @@
 """The options that several subcommands share."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -26,11 +26,13 @@ class Model:
     """Such as cpu or cuda. By default the GPU, if there is one."""
     sampler: Literal["fast", "paper"] = "fast"
     """paper takes all 1,000 denoising steps."""
+    solve: bool | None = None
+    """Whether the contact solve cleans the motion. By default it does after the fast sampler only."""
 
     def synthesizer(self) -> "Synthesizer":
         from rog_models.synthesizer import Synthesizer
 
-        return Synthesizer(weights=self.weights, device=self.device, sampler=self.sampler)
+        return Synthesizer(**asdict(self))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,7 +48,10 @@ def _messages(clip: Interaction) -> Iterator[tuple[str, int, Message]]:
     yield "/rog/human_trajectory", START, trajectories.human_trajectory(_make, clip, header, request)
     yield "/rog/object_trajectory", START, trajectories.object_trajectory(_make, clip, header, request, mesh.hash)
     yield "/rog/object_path", START, planning.object_path(_make, clip, header)
-    yield "/rog/markers", START, markers.scene_markers(_make, clip, frames)
+    shapes = markers.scene_markers(_make, clip, frames)
+    for marker in shapes.markers:
+        marker.header.stamp = header.stamp  # Foxglove wants a transform at or before a marker's stamp.
+    yield "/rog/markers", START, shapes
     for time in clip.times.tolist():
         now, stamp = moment.Moment.at(clip, time), START + round(time * 1e9)
         yield "/tf", stamp, moment.tf_tree(_make, now, frames, stamp)

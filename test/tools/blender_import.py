@@ -1,0 +1,27 @@
+"""Run by a Python that has Blender's `bpy`: imports a GLB or BVH and saves where things are in each frame."""
+
+import sys
+
+import bpy
+import numpy as np
+
+source, frames, target = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+bpy.ops.wm.read_factory_settings(use_empty=True)
+scene = bpy.context.scene
+scene.render.fps = 30
+if source.endswith(".bvh"):
+    bpy.ops.import_anim.bvh(filepath=source)
+else:
+    bpy.ops.import_scene.gltf(filepath=source)
+armature = next(each for each in scene.objects if each.type == "ARMATURE")
+holder = scene.objects.get("Object")
+meshes = [each for each in (holder, *holder.children_recursive) if each.type == "MESH"] if holder else []
+found = {}
+for frame in range(frames):
+    scene.frame_set(frame + source.endswith(".bvh"))  # That importer starts at frame 1.
+    for bone in armature.pose.bones:
+        found.setdefault(bone.name, []).append((armature.matrix_world @ bone.head)[:])
+    if meshes:
+        points = np.array([(mesh.matrix_world @ vertex.co)[:] for mesh in meshes for vertex in mesh.data.vertices])
+        found.setdefault("object_bounds", []).append([points.min(axis=0), points.max(axis=0)])
+np.savez(target, **found, images=len(bpy.data.images))
