@@ -23,6 +23,18 @@ class ModelConfig:
     relation_width: int = 384
     relation_blocks: int = 8
     relation_heads: int = 6
+    # For the paper's ablations.
+    key_points: bool = True  # Without them, the generator is a plain MDM with the object's pose.
+    relation_field: Literal["full", "centroid"] = "full"  # The distances that the relation model knows.
+    relation_kind: Literal["vdt", "mdm"] = "vdt"  # `mdm` has one token a frame, and no spatial attention.
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """When the `paper` sampler guides, and how hard. The `fast` one guides once, after its last step."""
+
+    steps: int = 10  # The last ones of the 1,000; none turns guidance off in either sampler.
+    iterations: int = 10  # Of L-BFGS, in each step.
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from rog_models.config import Guidance
 from rog_models.errors import InputError, QualityError, SceneError, WeightsError
 from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
@@ -45,6 +46,7 @@ class Synthesizer:
         sampler: `fast`, or the paper's 1,000 steps.
         solve: Whether to clean the motion with the contact solve, and refuse broken results. By default the
             `fast` sampler does and the `paper` sampler does not. A directed scene is always solved.
+        guidance: For experiments: `Guidance(steps=0)` turns IDF guidance off.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Synthesizer:
         device: str | None = None,
         sampler: Literal["fast", "paper"] = "fast",
         solve: bool | None = None,
+        guidance: Guidance | None = None,
     ) -> None:
         if sampler not in SAMPLERS:
             raise InputError(f"Unknown sampler {sampler!r}; use {' or '.join(map(repr, SAMPLERS))}.")
@@ -64,7 +67,9 @@ class Synthesizer:
         if not set(self._reader.actions) >= set(self._weights.habits):
             raise WeightsError(f"The command reader and the networks in {folder} know different actions.")
         solving = sampler == "fast" if solve is None else solve
-        self._performer = Performer(self._weights, SAMPLERS[sampler](self._weights, self.device), solving)
+        self._performer = Performer(
+            self._weights, SAMPLERS[sampler](self._weights, self.device, guidance or Guidance()), solving
+        )
         self._objects = PreparedObjects()
         self._turn = threading.RLock()
 

@@ -45,13 +45,16 @@ def relation_losses(
     has learned to change nothing. So with our additions it is trained on the generator's own estimates.
     """
     truth = Frames.unpack(flat)
-    clean = given = scaled_field(distance_field(truth.joints, truth.key_points))
+    clean = given = scaled_field(distance_field(truth.joints, relation.points(truth.key_points)))
     step = torch.randint(STEPS, (len(flat),), device=flat.device)
     if recipe.model.additions:
         with torch.no_grad():
             estimate = _estimate(generator, truth, conditions, _decisive_steps(len(flat), 0.3, 4))[1]
             frames = generator.unpacked(estimate, conditions.key_points)
-            given, step = scaled_field(frames.distance_field(conditions.offsets, conditions.key_points)), step % 10
+            given, step = (
+                scaled_field(frames.distance_field(conditions.offsets, relation.points(conditions.key_points))),
+                step % 10,
+            )
     noisy = given if recipe.model.additions else noised(clean, step, torch.randn_like(clean))
     with autocast(flat.device):
         refined = relation(noisy, step, conditions)

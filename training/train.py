@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
-sys.path[0] = str(Path(__file__).parents[1]) if __name__ == "__main__" else sys.path[0]
+sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it runs from a checkout that is not installed.
 
 import numpy as np
 import torch

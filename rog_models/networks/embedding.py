@@ -41,8 +41,9 @@ def sinusoids(positions: Tensor, width: int) -> Tensor:
 class ConditionVector(nn.Module):
     """The sum of the diffusion step, the text, the skeleton Q and the key points P, each projected."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, key_points: bool = True) -> None:
         super().__init__()
+        self.heeds_object = float(key_points)
         self.step = nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width))
         self.text_scaler, self.text = Scaler(TEXT_WIDTH), nn.Linear(TEXT_WIDTH, width)
         self.body_scaler, self.body = Scaler(3 * JOINTS), nn.Linear(3 * JOINTS, width)
@@ -59,5 +60,5 @@ class ConditionVector(nn.Module):
             self.step(sinusoids(step, self.text.out_features))
             + self.text(self.text_scaler(conditions.text) * conditions.heeds_text[:, None])
             + self.body(self.body_scaler(conditions.rest_joints.flatten(1)))
-            + self.object(self.object_scaler(conditions.key_points.flatten(1)))
+            + self.object(self.object_scaler(conditions.key_points.flatten(1)) * self.heeds_object)
         )

@@ -18,10 +18,10 @@ _WAVES = 12
 class Generator(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.patch = config.patch
+        self.patch, self.has_key_points = config.patch, config.key_points
         self.frame_width = FULL_WIDTH if config.additions else PAPER_WIDTH
         self.scaler = Scaler(self.frame_width)
-        self.conditions = ConditionVector(config.width)
+        self.conditions = ConditionVector(config.width, config.key_points)
         self.read = nn.Linear(config.patch * self.frame_width, config.width)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
@@ -55,7 +55,9 @@ class Generator(nn.Module):
 
     def packed(self, frames: Frames, key_points: Tensor) -> Tensor:
         """The numbers that are scaled. With our additions, key points count from where they rest."""
-        if self.scene is not None:
+        if not self.has_key_points:
+            frames = frames._replace(key_points=torch.zeros_like(frames.key_points))
+        elif self.scene is not None:
             frames = frames._replace(key_points=frames.key_points - key_points[:, None])
         return frames.pack(self.frame_width)
 
@@ -73,7 +75,7 @@ class _Scene(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.patch, width = config.patch, config.width
+        self.patch, self.outline_scale, width = config.patch, 4 * config.key_points, config.width
         self.outline = nn.Linear(3 * OUTLINE_POINTS + 1, width)
         self.summary = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, width), nn.GELU())
         self.reminders = nn.Linear(width, config.layers * width)
@@ -86,7 +88,7 @@ class _Scene(nn.Module):
     ) -> Tensor:
         free = 1 - conditions.guide[:, :1, 0]
         length = conditions.length[:, None]
-        outline = torch.cat([4 * conditions.outline.flatten(1), free * (length - 60) / 15], -1)
+        outline = torch.cat([self.outline_scale * conditions.outline.flatten(1), free * (length - 60) / 15], -1)
         summary = summary + self.outline(outline)
 
         frame = torch.arange(conditions.guide.shape[1], device=tokens.device)

@@ -24,18 +24,26 @@ class RelationModel(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         width = config.relation_width
+        self.by_centroid = config.relation_field == "centroid"
+        self.grid, self.patch = (GRID, PATCH) if config.relation_kind == "vdt" else (1, GRID * PATCH)
         self.corrects = config.additions  # It then predicts a change to its input, and sees how that moves.
         self.conditions = ConditionVector(width)
-        self.read = nn.Linear(PATCH**2 * (3 if self.corrects else 1), width)
-        self.places = nn.Parameter(0.2 * torch.randn(GRID**2, width))
-        self.blocks = nn.ModuleList(_Block(width, config.relation_heads) for _ in range(config.relation_blocks))
+        self.read = nn.Linear(self.patch**2 * (3 if self.corrects else 1), width)
+        self.places = nn.Parameter(0.2 * torch.randn(self.grid**2, width))
+        self.blocks = nn.ModuleList(
+            _Block(width, config.relation_heads, self.grid > 1) for _ in range(config.relation_blocks)
+        )
         self.modulation = _zeroed(nn.Linear(width, 2 * width))
-        self.write = _zeroed(nn.Linear(width, PATCH**2))
+        self.write = _zeroed(nn.Linear(width, self.patch**2))
+
+    def points(self, key_points: Tensor) -> Tensor:
+        """The (..., 24, 3) points that this model's fields measure to."""
+        return key_points.mean(-2, keepdim=True).expand_as(key_points) if self.by_centroid else key_points
 
     def forward(self, field: Tensor, step: Tensor, conditions: Conditions) -> Tensor:
         """(B, T, 24, 24) scaled fields at (B,) diffusion steps, to clean ones."""
-        batch, frames = field.shape[:2]
-        patches = field.reshape(batch, frames, GRID, PATCH, GRID, PATCH).transpose(3, 4).flatten(4).flatten(2, 3)
+        (batch, frames), grid, patch = field.shape[:2], self.grid, self.patch
+        patches = field.reshape(batch, frames, grid, patch, grid, patch).transpose(3, 4).flatten(4).flatten(2, 3)
         present = conditions.present
         if self.corrects:
             change = 8 * patches.diff(dim=1) * present[:, 1:, None, None]
@@ -47,7 +55,7 @@ class RelationModel(nn.Module):
         for block in self.blocks:
             tokens = block(tokens, summary, present)
         patches = self.write(_modulated(tokens, *self.modulation(summary).chunk(2, -1))).float()
-        clean = patches.view(batch, frames, GRID, GRID, PATCH, PATCH).transpose(3, 4).reshape(field.shape)
+        clean = patches.view(batch, frames, grid, grid, patch, patch).transpose(3, 4).reshape(field.shape)
         return field + 0.2 * clean if self.corrects else clean
 
 
@@ -67,11 +75,11 @@ class _Attention(nn.Module):
 class _Block(nn.Module):
     """Attention over time, then over the grid, then an MLP; the last two under adaLN-Zero."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, spatial: bool) -> None:
         super().__init__()
         self.temporal_norm = nn.LayerNorm(width)
         self.temporal, self.after_temporal = _Attention(width, heads), _zeroed(nn.Linear(width, width))
-        self.spatial = _Attention(width, heads)
+        self.spatial = _Attention(width, heads) if spatial else None
         self.mlp = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
         self.modulation = _zeroed(nn.Linear(width, 6 * width))
 
@@ -79,7 +87,8 @@ class _Block(nn.Module):
         shift, scale, gate, mlp_shift, mlp_scale, mlp_gate = self.modulation(summary).chunk(6, -1)
         over_time = self.temporal(self.temporal_norm(tokens).transpose(1, 2), present).transpose(1, 2)
         tokens = tokens + self.after_temporal(over_time)
-        tokens = tokens + gate * self.spatial(_modulated(tokens, shift, scale))
+        if self.spatial is not None:
+            tokens = tokens + gate * self.spatial(_modulated(tokens, shift, scale))
         return tokens + mlp_gate * self.mlp(_modulated(tokens, mlp_shift, mlp_scale))
 
 

@@ -16,6 +16,7 @@ from rog_models.solve.footsteps import planted_during, swings_of
 from rog_models.timeline import smoothed, steps
 
 STANCE = 0.38  # Metres from the object's near face to where the person stands.
+WIDEST_GRIP = 0.55  # Half the width of an object that can still be held by its sides.
 WALKING = 0.85, 1.9  # m/s and rad/s, without the object.
 SIDESTEPPING = 0.36  # m/s, round the object.
 PACES = 0.65, 1.3  # The range of speeds, as shares of the usual ones.
@@ -108,9 +109,14 @@ def _followed(way: Tensor, times: Tensor) -> Tensor:
 
 
 def handled_sides(shape: Shape, habit: Habit) -> list[float]:
-    """The yaws of the frames whose -X side suits an action: a long object is lifted from a long side."""
+    """The yaws of the frames whose -X side suits an action.
+
+    A long object is lifted from a long side, near its weight, and pulled by an end, which the hands can clasp.
+    """
     yaws = [shape.square_yaw + quarter * math.pi / 2 for quarter in range(4)]
     depth, width = shape.seen_from(yaws[0]).bounds.diff(dim=0)[0, :2].tolist()
     if habit.effect == "lift" and max(depth, width) > max(0.9, 1.3 * min(depth, width)):
         return yaws[depth > width :: 2]
+    if habit.backwards and min(depth, width) < 2 * WIDEST_GRIP < max(depth, width):
+        return yaws[depth < width :: 2]
     return yaws

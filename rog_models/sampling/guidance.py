@@ -12,14 +12,13 @@ from rog_models.motion import Motion
 from rog_models.solve.ik import Rows, solve_body
 from rog_models.solve.terms import Reach
 
-LBFGS_ITERATIONS = 10
 _LED = [PELVIS, HEAD, *KNEES, *ANKLES, *ELBOWS, *PALMS]  # The other joints follow from these.
 
 
-def guided_by_lbfgs(estimate: Tensor, field_of: Callable[[Tensor], Tensor], target: Tensor) -> Tensor:
+def guided_by_lbfgs(estimate: Tensor, field_of: Callable[[Tensor], Tensor], target: Tensor, iterations: int) -> Tensor:
     """The paper's way, for one clip: L-BFGS on the generator's numbers, through the kinematics."""
     estimate = estimate.clone().requires_grad_()
-    optimizer = torch.optim.LBFGS([estimate], max_iter=LBFGS_ITERATIONS, history_size=10, line_search_fn="strong_wolfe")
+    optimizer = torch.optim.LBFGS([estimate], max_iter=iterations, history_size=10, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimizer.zero_grad()

@@ -9,6 +9,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from rog_models.config import Guidance
 from rog_models.geometry.keypoints import distance_field
 from rog_models.motion import Motion
 from rog_models.networks.conditions import Conditions, padded
@@ -28,8 +29,8 @@ class Sampler:
     fresh_noise: ClassVar[bool]
     candidates: ClassVar[int]  # Drawn for each result, of which the best is kept.
 
-    def __init__(self, weights: Weights, device: torch.device) -> None:
-        self._weights, self._device = weights, device
+    def __init__(self, weights: Weights, device: torch.device, guidance: Guidance) -> None:
+        self._weights, self._device, self._guidance = weights, device, guidance
         self._generator: Network = weights.generator.to(device)
         self._relation: Network = weights.relation.to(device)
         # Clips are padded to a multiple of this; more on a GPU, where each length needs a graph of its own.
@@ -92,10 +93,9 @@ class PaperSampler(Sampler):
     """1,000 DDPM steps in fp32, with L-BFGS guidance in the last ten."""
 
     steps, fresh_noise, candidates = range(STEPS - 1, -1, -1), True, 1
-    guided_steps = 10
 
     def _guide_estimate(self, clean: Tensor, step: int, conditions: Conditions) -> Tensor:
-        if step >= self.guided_steps:
+        if step >= self._guidance.steps:
             return clean
         rows = [slice(row, row + 1) for row in range(len(clean))]
         return torch.cat([self._guide_one(clean[row], step, conditions.rows(row)) for row in rows])
@@ -103,11 +103,11 @@ class PaperSampler(Sampler):
     def _guide_one(self, clean: Tensor, step: int, clip: Conditions) -> Tensor:
         def field_of(scaled: Tensor) -> Tensor:
             frames = self._weights.generator.unpacked(scaled, clip.key_points)
-            return frames.distance_field(clip.offsets, clip.key_points)
+            return frames.distance_field(clip.offsets, self._weights.relation.points(clip.key_points))
 
         length = int(clip.length)
         target = self._proposed_field(field_of(clean), step, clip)[:, :length]
-        return padded(guided_by_lbfgs(clean[:, :length], field_of, target), clean.shape[1])
+        return padded(guided_by_lbfgs(clean[:, :length], field_of, target, self._guidance.iterations), clean.shape[1])
 
 
 class FastSampler(Sampler):
@@ -115,12 +115,14 @@ class FastSampler(Sampler):
 
     steps, fresh_noise, candidates = (994, 975, 925, 800, 500, 150), False, 4
 
-    def __init__(self, weights: Weights, device: torch.device) -> None:
-        super().__init__(weights, device)
+    def __init__(self, weights: Weights, device: torch.device, guidance: Guidance) -> None:
+        super().__init__(weights, device, guidance)
         self._generator, self._relation = Accelerated(weights.generator), Accelerated(weights.relation)
 
     def guide(self, motion: Motion, clip: Conditions) -> Motion:
-        length, key_points = self._padded_length(clip), clip.key_points[0]
+        if not self._guidance.steps:
+            return motion
+        length, key_points = self._padded_length(clip), self._weights.relation.points(clip.key_points[0])
         field = distance_field(motion.joints, motion.from_object(key_points))
         field = padded(field.flatten(1)[None], length).view(1, length, *field.shape[1:])
         target = self._proposed_field(field.to(self._device), 0, Conditions.joined([clip], length).to(self._device))

@@ -45,8 +45,11 @@ def grip(motion: Motion, shape: Shape, wish: Wish) -> Grips:
     for hand in (0, 1):
         for start, stop in runs(motion.touching[:, hand] > 0.5):
             during = slice(start, stop), hand
+            carried = bool(motion.anchor[start:stop, 2].max() > 0.15)
             others = [spot for begin, end, spot in taken if begin < stop and start < end]
-            spot, normal = _best_spot(shape, wish.palms[during], wish.normals[during], shoulders[during], others)
+            spot, normal = _best_spot(
+                shape, wish.palms[during], wish.normals[during], shoulders[during], others, carried
+            )
             taken.append((start, stop, spot))
             near = ease(1 - torch.maximum(start - frames, frames - stop + 1) / REACHING)[:, None]
             hover = 0.2 * near * (1 - near) * normal  # The hand comes in, and leaves, from off the surface.
@@ -57,12 +60,13 @@ def grip(motion: Motion, shape: Shape, wish: Wish) -> Grips:
 
 
 def _best_spot(
-    shape: Shape, palms: Tensor, normals: Tensor, shoulders: Tensor, others: list[Tensor]
+    shape: Shape, palms: Tensor, normals: Tensor, shoulders: Tensor, others: list[Tensor], carried: bool
 ) -> tuple[Tensor, Tensor]:
     """The palm's place and the normal there: near the wish, facing its way, and open to the arm."""
     spots = shape.points + PALM_DEPTH * shape.normals
     cost = (spots - palms.mean(0)).norm(dim=-1) - 0.07 * shape.normals @ normalize(normals.mean(0), dim=0)
     cost += 2 * (0.05 - spots[:, 2]).clamp_min(0)
+    cost += carried * 0.15 * shape.normals[:, 2].clamp_min(0)  # Nothing is lifted by palms laid on top of it.
     for other in others:
         cost += 1.5 * (HAND_WIDTH - (spots - other).norm(dim=-1)).clamp_min(0)
     cost, best = cost.topk(min(CANDIDATES, len(cost)), largest=False)

@@ -62,8 +62,9 @@ def redirected(motion: Motion, wish: Wish, shape: Shape, habit: Habit, plan: Pla
     pelvis = -body.joints[:, TOES].mean(1) * torch.tensor([1, 0, 1]) + torch.tensor([0, 0, 0.015])
     pelvis[:, 0] = (pelvis[:, 0] + 0.06) * (1 - walking)
     grip = wish.palms[0, :, 0].mean() - composed(inverted(plan.track), plan.person)[:, 0]
+    furthest = 0.12 + 0.2 * ease(heights(source, shape) - 0.5)  # Under an object that is held high.
     short = grip - body.joints[:, PALMS, 0].mean(1) - pelvis[:, 0]
-    pelvis[:, 0] += smoothed((0.8 * short).clamp(-0.12, 0.12) * holding**2, 4)
+    pelvis[:, 0] += smoothed((0.8 * short).clamp_min(-0.12).minimum(furthest) * holding**2, 5)
     pelvis[:, 1] += 0.04 * smoothed(plan.planted[:, 0] - plan.planted[:, 1], 4).roll(-2)
     body = _with_rolling_feet(replace(body, pelvis=pelvis), plan).body_moved(plan.person)
 

@@ -22,11 +22,11 @@ from rog_models.config import Habit
 from rog_models.geometry.rotations import about_z, exp, log, on_floor, rotate, wrapped, yaw_of
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
+from rog_models.planning.plan import WIDEST_GRIP
 from rog_models.solve.grips import Wish
 from rog_models.timeline import ease, runs, smoothed, steps
 from training.augment.posture import Postures
 
-WIDEST_GRIP = 0.55  # Half the width of an object that is still held by its sides.
 MOST_TILT = 0.4  # Radians.
 _UP = torch.tensor([0.0, 0.0, 1.0])
 
@@ -61,6 +61,8 @@ def with_another_object(
     body = postures.adapted(motion, grip_path[:, 2], new_grip[2] + rise, share)
     followed = smoothed((body.joints - motion.joints)[:, PALMS][:, hands].mean(1) * held[:, None], 8)
     yaw, tilt = _turn(motion, old, new, rng)
+    if habit.effect == "pull":  # Only something low is pulled with its near edge raised.
+        tilt = tilt * ease((0.75 - new.bounds[1, 2]) / 0.3) * rng.random()
     if habit.effect != "lift":  # On the floor, the object keeps one place in front of the body.
         followed = rotate(about_z(yaw), rotate(about_z(-yaw), followed)[held].mean(0))
 
@@ -102,7 +104,8 @@ def _wish(
         on_top = z == top
         x = near + on_top * min((far - near) / 4, 0.07)
         y = sides * min(half_width * rng.uniform(0.5, 0.8), rng.uniform(0.17, 0.28))
-        normal = torch.tensor([-0.5, 0, 1.0] if on_top else [-1.0, 0, 0.4]).expand(2, 3)
+        upwards = -0.8 if habit.effect == "lift" else 2.0 if on_top else 0.4
+        normal = torch.tensor([-1.0, 0, upwards]).expand(2, 3)
     if not hands.all():
         y = (was[:, 1] - old.bounds[:, 1].mean()).clamp(-0.5 * half_width, 0.5 * half_width)
     # Lower down if need be, where there is something for both hands: a chair's seat, when its back is far.
@@ -118,8 +121,7 @@ def _rise(grip_height: Tensor, new_height: float, habit: Habit, rng: np.random.G
         return torch.zeros_like(grip_height)
     rise = (grip_height - grip_height[0].lerp(grip_height[-1], torch.linspace(0, 1, len(grip_height)))).clamp_min(0)
     peak = grip_height.max().item()
-    if habit.hand_height < 0.95:
-        peak = min(peak, rng.uniform(0.95, 1.25))
+    peak = min(peak, rng.uniform(0.95, 1.25)) if habit.hand_height < 0.95 else 0.93 * peak
     return rise / rise.max() * max(peak - new_height, rng.uniform(0.22, 0.32))
 
 

@@ -1,0 +1,72 @@
+"""Scoring results, one by one and as a set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rog_models import Interaction
+from rog_models.body.mannequin import mannequin
+from rog_models.geometry.rotations import inverted
+from rog_models.geometry.surface import Surface
+from rog_models.motion import Motion
+from rog_models.prepared import PreparedObject
+from rog_models.quality import effect_of, figures
+
+Score = dict[str, float]
+
+_NO_WORST = ("contact", "seconds", "between training clips")  # Neither end of their range is the bad one.
+_MORE_IS_BETTER = ("obeys", "between seeds", "to nearest training clip")
+
+
+@dataclass(frozen=True)
+class Judge:
+    """For the results on one mesh, with exact distances to it."""
+
+    prepared: PreparedObject
+
+    @cached_property
+    def _surface(self) -> Surface:
+        mesh = self.prepared.mesh
+        return Surface(mesh.vertices - mesh.anchor, mesh.faces)
+
+    def score(self, clip: Interaction, verb: str) -> Score:
+        motion, shape = self.prepared.motion(clip), self.prepared.shape
+        skin = motion.in_object(torch.from_numpy(mannequin(clip.rest_offsets).posed(clip)))
+        boxed = ((skin > shape.bounds[0] + 0.03) & (skin < shape.bounds[1] - 0.03)).all(-1)
+        inside = torch.zeros_like(boxed)
+        if boxed.any():
+            inside[boxed] = self._surface.encloses(skin[boxed]) & (self._surface.distance(skin[boxed]) > 0.04)
+        return {
+            "obeys": float(effect_of(motion, shape) == verb),
+            **figures(motion, shape, self._surface.distance),
+            "skin_inside": inside.any(-1).float().mean().item(),
+            "seconds": clip.duration,
+        }
+
+
+def summary(scores: Sequence[Score]) -> dict[str, dict[str, float]]:
+    """For each figure, the mean, the mean of the worst tenth, and the worst."""
+    summaries = {}
+    for name in dict.fromkeys(name for score in scores for name in score):
+        values = np.sort([score[name] for score in scores if name in score])[:: 1 if name in _MORE_IS_BETTER else -1]
+        summaries[name] = {"mean": float(values.mean())}
+        if name not in _NO_WORST:
+            summaries[name] |= {
+                "worst tenth": float(values[: len(values) // 10 or 1].mean()),
+                "worst": float(values[0]),
+            }
+    return summaries
+
+
+def signature(motion: Motion) -> Tensor:
+    """(40, 24, 3): the joints at even times, seen from where the person starts, so that placement is no novelty."""
+    return motion.moved(inverted(motion.person[0])).at(torch.linspace(0, len(motion) - 1, 40)).joints
+
+
+def apart(first: Tensor, second: Tensor) -> Tensor:
+    """(N, M): the mean distance between matching joints of each pair of signatures, in metres."""
+    return (first[:, None] - second[None]).norm(dim=-1).mean((-1, -2))
