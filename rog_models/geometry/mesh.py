@@ -115,7 +115,8 @@ def _checked_arrays(vertices: ArrayLike, faces: ArrayLike) -> tuple[NDArray[np.f
 
 def _check_size(size: NDArray[np.float64], scale: float, units: str) -> None:
     read = f"Read in units of {units}, the object measures {' x '.join(f'{edge:.4g}' for edge in size)} m"
-    longest = size.max()
+    if not (longest := size.max()):
+        raise MeshError("The mesh has no extent: all of its vertices coincide. It is damaged; export it again.")
     if not MIN_SIZE <= longest <= MAX_SIZE:
         lengths = {name: longest / scale * metres_per_unit(name)[0] for name in COMMON_UNITS}
         cures = [f"units='{name}' makes it {n:.3g} m" for name, n in lengths.items() if MIN_SIZE <= n <= MAX_SIZE]

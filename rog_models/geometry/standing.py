@@ -25,8 +25,8 @@ def check_standing(vertices: Points, faces: Faces, R_upright_file: Points, up: s
         return
     in_file = points @ R_upright_file
     others = [
-        f"up='{axis}'"
-        for axis in AXES
+        f"up='{axis}' ({np.ptp(in_file @ vector):.2f} m tall)"
+        for axis, vector in AXES.items()
         if axis != up and _stands(in_file @ upright_rotation(axis)[0].T, faces, up_is_given=False)
     ]
     cure = f"It would stand with {' or '.join(others)}." if others else "Set up to the vector that points up in it."
