@@ -1,6 +1,7 @@
 """The `rog` command."""
 
 import io
+import json
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools import export as files
 from rog_tools.commands.generate import generate
-from rog_tools.commands.options import Model, Outputs, Person, check_outputs
+from rog_tools.commands.options import Model, Outputs, Person, check_outputs, load_avatar
 from rog_tools.summary import one_line
 
 
@@ -30,6 +31,17 @@ def export(clip: Path, /, person: Person, output: Outputs = ()) -> None:
     for path in output:
         files.export(motion, path, body)
         print(one_line(f"wrote {path}"))
+
+
+def rig(avatar: Path, /, bone_map: Path | None = None, height: float | None = None) -> None:
+    """Print, as JSON, an avatar's rest offsets and what an engine needs to pose it live.
+
+    Args:
+        avatar: A rigged .glb, .gltf or .vrm humanoid.
+        bone_map: JSON or YAML from VRM bone names to the avatar's node names, for an unknown rig.
+        height: Metres to scale it to.
+    """
+    print(json.dumps(load_avatar(avatar, bone_map, height).live_rig()))
 
 
 def view(
@@ -93,7 +105,7 @@ def main(args: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the console cannot show is no failure.
     try:
         tyro.extras.subcommand_cli_from_dict(
-            {command.__name__: command for command in (generate, export, view, demo)},
+            {command.__name__: command for command in (generate, export, rig, view, demo)},
             prog="rog",
             description="A mesh and a command go in, and a person handling that object comes out.",
             args=args,

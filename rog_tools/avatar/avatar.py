@@ -61,19 +61,42 @@ class Avatar:
             rig, joints = _measured(document, bones)
         return cls(document, bones, rig, joints, checked_offsets(joints - joints[[0, *PARENTS[1:]]]))
 
+    def live_rig(self) -> Json:
+        """What an engine needs to pose this avatar from streamed joints. Bones are in glTF's axes, parents first."""
+        rig, hips = self.t_pose, self.bones["hips"]
+        bones: list[Json] = [
+            {
+                "node": self.document["nodes"][node].get("name", ""),
+                "joint": joint,
+                "t_pose": Rotation.from_matrix(R_YUP_WORLD @ rig.rotation(node)).as_quat().tolist(),
+            }
+            for node, joint in self._drivers.items()
+        ]
+        return {
+            "rest_offsets": self.rest_offsets.tolist(),
+            "hips_offset": (R_YUP_WORLD @ (rig.position(hips) - self.joints[0])).tolist(),
+            "bones": sorted(bones, key=lambda bone: bone["joint"]),
+        }
+
+    @property
+    def _drivers(self) -> dict[int, int]:
+        """The joint that each node follows. Where joints share a node, the last one holds the turns of them all."""
+        return {node: joint for joint, node in joint_nodes(self.bones).items()}
+
     def scene(self, clip: Interaction) -> tuple[Gltf, Tracks]:
         """A copy of the avatar's file, and the tracks that play a clip made for its `rest_offsets`."""
         from rog_tools.avatar.fingers import finger_rotations  # Imports torch.
 
         document, rig, hips = copy.deepcopy(self.document), self.t_pose, self.bones["hips"]
         R_world_joint = clip.world_rotations().astype(float)
-        # Where joints share a node, the last one holds the turns of them all.
-        turns = {node: R_world_joint[:, joint] for joint, node in joint_nodes(self.bones).items()}
+        turns = {node: R_world_joint[:, joint] for node, joint in self._drivers.items()}
         turns |= finger_rotations(rig, self.bones, clip)
         tracks: Tracks = {}
         for node in sorted(turns.keys() - {hips}):
             above = next(turns[ancestor] for ancestor in rig.ancestors(node) if ancestor in turns)
-            tracks[node, "rotation"] = (above @ rig.rotation(rig.parents[node])).mT @ turns[node] @ rig.rotation(node)
+            tracks[node, "rotation"] = (
+                (above @ rig.rotation(rig.parents[node])).swapaxes(1, 2) @ turns[node] @ rig.rotation(node)
+            )
         rest = Rig.of(document)
         T_parent_world = local_matrix(document["nodes"][hips]) @ np.linalg.inv(rest.world[hips]) @ affine(R_YUP_WORLD)
         linear, shift = T_parent_world[:3, :3], T_parent_world[:3, 3]

@@ -64,9 +64,9 @@ def finger_rotations(rig: Rig, bones: dict[str, int], clip: Interaction) -> dict
     if not chains:
         return {}
     surface, R_world_hand = Surface(clip.object_vertices, clip.object_faces), clip.world_rotations()[:, WRISTS]
-    R_object_world = Rotation.from_quat(clip.object_rotation).as_matrix().mT
+    R_object_world = Rotation.from_quat(clip.object_rotation).as_matrix().swapaxes(1, 2)
     R_object_hand = R_object_world[:, None] @ R_world_hand
-    wrists = (clip.joint_positions[:, WRISTS] - clip.object_position[:, None]) @ R_object_world.mT
+    wrists = (clip.joint_positions[:, WRISTS] - clip.object_position[:, None]) @ R_object_world.swapaxes(1, 2)
     gripping = gaussian_filter1d(clip.contacts[:, :2].astype(float), clip.fps / 12, axis=0, mode="nearest")
     near = surface.distance(torch.from_numpy(wrists)).numpy() < _REACH
     rotations: dict[int, Array] = {}
@@ -89,7 +89,7 @@ def _closed_onto(surface: Surface, finger: Finger, wish: Array, R_object_hand: A
         trials = np.repeat(bends[:, None], _STEPS, axis=1)
         trials[..., joint] = np.outer(wish[:, joint], shares[1:])
         in_hand = finger.points(trials)[:, :, joint:].reshape(len(wish), -1, 3)
-        gaps = surface.distance(torch.from_numpy(in_hand @ R_object_hand.mT + wrist[:, None])).numpy()
+        gaps = surface.distance(torch.from_numpy(in_hand @ R_object_hand.swapaxes(1, 2) + wrist[:, None])).numpy()
         free = gaps.reshape(len(wish), _STEPS, -1).min(axis=2) > _RADIUS * finger.lengths.sum()
         bends[:, joint] = wish[:, joint] * shares[np.cumprod(free, axis=1).sum(axis=1)]
     return bends

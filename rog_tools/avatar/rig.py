@@ -78,7 +78,9 @@ class Rig:
         skin = document["skins"][document["nodes"][node]["skin"]]
         matrices = self.world[skin["joints"], :3]
         if "inverseBindMatrices" in skin:
-            matrices = matrices @ document.array(skin["inverseBindMatrices"])[: len(matrices)].reshape(-1, 4, 4).mT
+            matrices = matrices @ document.array(skin["inverseBindMatrices"])[: len(matrices)].reshape(
+                -1, 4, 4
+            ).swapaxes(1, 2)
         joints, weights = (
             np.hstack([document.array(attributes[name]) for name in sorted(attributes) if name.startswith(prefix)])
             for prefix in ("JOINTS_", "WEIGHTS_")

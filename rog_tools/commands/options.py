@@ -56,9 +56,12 @@ class Person:
         if self.smplx_model and (self.avatar or self.height is not None):
             raise InputError("--smplx-model sets the body, so it goes with neither --avatar nor --height.")
         if self.avatar:
-            bone_map = read_data(self.bone_map, dict[str, str]) if self.bone_map else None
-            return Avatar.load(self.avatar, bone_map, self.height)
+            return load_avatar(self.avatar, self.bone_map, self.height)
         return SmplxBody.load(self.smplx_model, self.betas) if self.smplx_model else None
+
+
+def load_avatar(path: Path, bone_map: Path | None, height: float | None) -> Avatar:
+    return Avatar.load(path, read_data(bone_map, dict[str, str]) if bone_map else None, height)
 
 
 def check_outputs(outputs: tuple[Path, ...], *inputs: Path | None) -> None:

@@ -23,7 +23,7 @@ def add_object(
 ) -> viser.SceneNodeHandle:
     """The object in its own frame, with its materials unless they are too large to send."""
     if 0 < len(glb) <= MAX_DRAWN_GLB_BYTES:
-        return scene.add_glb(name, glb, wxyz=Rotation.from_matrix(R_YUP_WORLD.T).as_quat(scalar_first=True))
+        return scene.add_glb(name, glb, wxyz=np.roll(Rotation.from_matrix(R_YUP_WORLD.T).as_quat(), 1))
     vertices, faces = simplified(vertices, faces, MAX_DRAWN_TRIANGLES)
     return scene.add_mesh_simple(name, vertices, faces, color=OBJECT_COLOR, flat_shading=True, side="double")
 
@@ -33,8 +33,9 @@ class Actor:
         self.clip = clip
         self.root = scene.add_frame(name, show_axes=False)
         turns = Rotation.from_matrix(clip.world_rotations().reshape(-1, 3, 3))
-        self._wxyz = turns.as_quat(scalar_first=True).reshape(clip.frames, -1, 4)
+        self._wxyz = np.roll(turns.as_quat(), 1, axis=1).reshape(clip.frames, -1, 4)
         self._key_points = clip.object_to_world(clip.key_points)
+        self.extent = np.concatenate([clip.joint_positions, self._key_points], axis=1).reshape(-1, 3)
         self._parts = [
             (part.bone, scene.add_mesh_simple(f"{name}/body/{number}", part.vertices, part.faces, color=part.color))
             for number, part in enumerate(mannequin(clip.rest_offsets).parts())
@@ -50,7 +51,8 @@ class Actor:
             scene.add_icosphere(f"{name}/contact/{joint}", 0.06, (50, 220, 110), opacity=0.7, cast_shadow=False)
             for joint in LIMB_JOINTS
         ]
-        self._idf = scene.add_line_segments(f"{name}/idf", np.zeros((1, 2, 3)), (0, 0, 0), thickness=0.003)
+        lines = np.zeros((len(clip.joint_names) * len(clip.key_points), 2, 3), np.uint8)
+        self._idf = scene.add_line_segments(f"{name}/idf", lines, lines, thickness=0.007)
 
     def show(self, frame: int, contacts: bool, idf: bool) -> None:
         """A clip that is shorter than the timeline holds its last frame."""

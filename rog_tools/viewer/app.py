@@ -6,13 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
 import viser
 
 from rog_models.body.skeleton import FPS
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools.export import FORMATS, Body, export
+from rog_tools.viewer.camera import look_at
 from rog_tools.viewer.desk import Desk
 from rog_tools.viewer.playback import Playback
 from rog_tools.viewer.request import Request
@@ -37,11 +37,12 @@ class Viewer:
         self._body, self._stopped = body, threading.Event()
         self._server = server = _PrivateServer(host, port, label="rog_ros", verbose=False)
         self.url = f"http://{host}:{server.get_port()}"
-        server.gui.configure_theme(
-            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
+        server.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
+        server.gui.main_panel.dock_right()
+        server.scene.add_grid(
+            "/floor", infinite_grid=True, fade_distance=25, section_color=(190, 190, 190), shadow_opacity=0.25
         )
-        server.scene.add_grid("/floor", infinite_grid=True, fade_distance=25, shadow_opacity=0.25)
-        self._look_at(np.array([(-1, -1, 0), (1.5, 1, 1.8)]))
+        look_at(server, [(-1.3, -1, 0), (2.3, 1, 1.5)])
         self._desk, self._playback = Desk(server.gui), Playback(server)
         person = {"rest_offsets": body.rest_offsets} if body else {"height": height}
         self._request = Request(server, self._desk, self._playback, synthesizer, person)
@@ -60,7 +61,6 @@ class Viewer:
         """Play saved clips, and follow the generator in a ROS namespace. With neither, get ready to generate."""
         if clips:
             self._request.play(clips)
-            self._look_at(clips[0].joint_positions.reshape(-1, 3))
         if namespace is not None:
             threading.Thread(target=self._follower(namespace), daemon=True).start()
         elif not clips:
@@ -70,11 +70,6 @@ class Viewer:
     def run(self) -> None:
         while not self._stopped.wait(1 / FPS):
             self._playback.tick()
-
-    def _look_at(self, points: np.ndarray) -> None:
-        centre, distance = (points.min(axis=0) + points.max(axis=0)) / 2, 1.2 + np.ptp(points, axis=0).max() * 0.7
-        self._server.initial_camera.look_at = centre
-        self._server.initial_camera.position = centre + distance * np.array((0.5, -0.8, 0.35))
 
     def _follower(self, namespace: str) -> Callable[[], None]:
         try:

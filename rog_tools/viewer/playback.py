@@ -13,6 +13,7 @@ from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools.summary import summary
 from rog_tools.viewer.actor import Actor
+from rog_tools.viewer.camera import look_at
 from rog_tools.viewer.desk import as_html
 
 MAX_CLIPS = 8
@@ -34,6 +35,7 @@ class Playback:
             self._idf = gui.add_checkbox("IDF", False, hint="Distances from joints to the object's key points")
             self._about = gui.add_html("")
         self._frame.on_update(self._scrubbed)
+        self._together.on_update(lambda _: self._arrange())
 
     @property
     def chosen(self) -> Interaction:
@@ -53,6 +55,7 @@ class Playback:
             self._frame.value, self._frame.max = 0, max((clip.frames - 1 for clip in clips), default=1)
             self.folder.visible, self._playing.value = bool(clips), True
             self._time, self._last_tick, self._drawn = 0.0, time.monotonic(), None
+            self._arrange()
 
     def tick(self) -> None:
         """Move on by the time since the last call, and draw what has changed."""
@@ -77,9 +80,15 @@ class Playback:
     def _draw(self) -> None:
         chosen = self._actors[int(self._choice.value) - 1]
         self._about.content = as_html(*(f"{name}: {text}" for name, text in summary(chosen.clip).items()))
-        spacing = 1 + max(np.ptp(a.clip.joint_positions[..., 1]) + a.clip.object_size[:2].max() for a in self._actors)
-        for number, actor in enumerate(self._actors):
+        for actor in self._actors:
             actor.root.visible = self._together.value or actor is chosen
-            actor.root.position = 0, self._together.value * spacing * (number - self._actors.index(chosen)), 0
             if actor.root.visible:
                 actor.show(int(self._frame.value), self._contacts.value, self._idf.value)
+
+    def _arrange(self) -> None:
+        """Put the results in a row or on the same spot, and look at them."""
+        if actors := self._actors:
+            spacing = 0.5 + max(np.ptp(actor.extent[:, 1]) for actor in actors)
+            for number, actor in enumerate(actors):
+                actor.root.position = 0, self._together.value * spacing * number, 0
+            look_at(self._server, np.concatenate([actor.extent + actor.root.position for actor in actors]))

@@ -129,6 +129,22 @@ def test_the_avatars_limbs_land_exactly_on_ours_in_any_pose(rig, tumbling, play,
     assert khronos(tmp_path / "a.glb", warnings=False) == []
 
 
+def test_the_live_rig_gives_the_pose_that_the_file_has(tumbling, play, tmp_path, capsys):
+    path = saved(rigged(UNREAL, a_pose=True, scale=0.01, without=OPTIONAL), tmp_path)
+    main(["rig", str(path)])
+    rig = json.loads(capsys.readouterr().out)
+    clip = tumbling(0, np.array(rig["rest_offsets"]))
+    export(clip, tmp_path / "a.glb", Avatar.load(path))
+    played, z_up = play(tmp_path / "a.glb"), Rotation.from_euler("x", np.pi / 2).as_matrix()
+    turns = clip.world_rotations() @ z_up
+    np.testing.assert_allclose(
+        played.position("pelvis"), clip.joint_positions[:, 0] + turns[:, 0] @ rig["hips_offset"], atol=1e-4
+    )
+    for bone in rig["bones"]:
+        live = turns[:, bone["joint"]] @ Rotation.from_quat(bone["t_pose"]).as_matrix()
+        np.testing.assert_allclose(played.world[played.nodes[bone["node"]]][:, :3, :3] / 0.01, live, atol=1e-4)
+
+
 def test_a_pose_and_t_pose_are_the_same_body(tumbling, play, tmp_path):
     skins = []
     for options in {}, {"a_pose": True, "seed": 9, "yaw": 2, "scale": 0.01}:
