@@ -51,6 +51,8 @@ class Candidate:
 
     def rough(self, key_frames: Motion) -> Motion:
         """Every frame, in the scene's frame and for the staging's shape, as the networks made it."""
+        if self.config.patch > 1:  # The seams between tokens would show as a tremor.
+            key_frames = key_frames.filtered(lambda signal: smoothed(signal, 0.35 * self.config.patch))
         clock = eased_clock(self.staging.frames)
         motion = key_frames.at(clock / self.config.stride).moved(sampled(self._track, clock))
         if self.staging.plan is None:
@@ -72,7 +74,7 @@ class Candidate:
         stride, plan = self.config.stride, self.staging.plan
         frames = torch.arange((len(self.frames.pace) - 1) * stride + 1)
         if plan is not None:
-            return plan.track[frames.clamp_max(len(plan) - 1)]
+            return smoothed(plan.track[frames.clamp_max(len(plan) - 1)], 3)
         return sampled(smoothed(self.frames.track(), 0.7), frames / stride)
 
 

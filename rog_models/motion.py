@@ -1,5 +1,6 @@
 """A person and an object as tensors: what the networks, the solver and the augmentation pass around."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -76,14 +77,18 @@ class Motion:
 
     def at(self, frames: Tensor) -> "Motion":
         """Resampled at fractional frames."""
+        return self.filtered(lambda signal: sampled(signal, frames))
+
+    def filtered(self, over_time: Callable[[Tensor], Tensor]) -> "Motion":
+        """With a linear filter applied to all that changes."""
         return Motion(
             self.offsets,
-            sampled(self.pelvis, frames),
-            from_6d(sampled(to_6d(self.R_world_bone), frames)),
-            sampled(self.anchor, frames),
-            from_6d(sampled(to_6d(self.R_world_object), frames)),
-            sampled(self.touching, frames).clamp(0, 1),
-            sampled(self.planted, frames).clamp(0, 1),
+            over_time(self.pelvis),
+            from_6d(over_time(to_6d(self.R_world_bone))),
+            over_time(self.anchor),
+            from_6d(over_time(to_6d(self.R_world_object))),
+            over_time(self.touching).clamp(0, 1),
+            over_time(self.planted).clamp(0, 1),
         )
 
     def mirrored(self) -> "Motion":

@@ -103,7 +103,9 @@ class PreparedObjects:
         mesh = load_mesh(source.mesh if isinstance(source, PreparedObject) else source, units=units, up=up)
         if isinstance(source, PreparedObject) and mesh is source.mesh:
             return source
-        self._shapes[mesh.digest] = self._shapes.pop(mesh.digest, None) or PreparedObject.of(mesh).shape
+        if mesh.digest not in self._shapes:
+            self._shapes[mesh.digest] = PreparedObject.of(mesh).shape
+        self._shapes.move_to_end(mesh.digest)
         if len(self._shapes) > KEPT_SHAPES:
             self._shapes.popitem(last=False)
         return PreparedObject(mesh, self._shapes[mesh.digest])

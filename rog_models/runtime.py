@@ -1,5 +1,7 @@
 """Where the networks run, and in what precision."""
 
+from functools import cache
+
 import torch
 
 from rog_models.errors import InputError
@@ -18,10 +20,13 @@ def chosen_device(name: str | torch.device | None) -> torch.device:
     return device
 
 
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def autocast(device: torch.device) -> torch.autocast:
     """Matrix products in bfloat16 where the hardware has it; elsewhere it would be slower."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=bool(native), cache_enabled=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device), cache_enabled=False)

@@ -44,6 +44,7 @@ class Synthesizer:
         weights: A folder that `training/train.py` wrote; by default the starter weights.
         device: `cpu`, `cuda` or `cuda:N`; by default the GPU if there is one.
         sampler: `fast`, or the paper's 1,000 steps.
+        relation_backend: What runs the relation model; `onnx` needs the `onnx` or `onnx-gpu` extra.
         solve: Whether to clean the motion with the contact solve, and refuse broken results. By default the
             `fast` sampler does and the `paper` sampler does not. A directed scene is always solved.
         guidance: For experiments: `Guidance(steps=0)` turns IDF guidance off.
@@ -54,11 +55,14 @@ class Synthesizer:
         weights: StrPath | None = None,
         device: str | None = None,
         sampler: Literal["fast", "paper"] = "fast",
+        relation_backend: Literal["torch", "onnx"] = "torch",
         solve: bool | None = None,
         guidance: Guidance | None = None,
     ) -> None:
         if sampler not in SAMPLERS:
             raise InputError(f"Unknown sampler {sampler!r}; use {' or '.join(map(repr, SAMPLERS))}.")
+        if relation_backend not in ("torch", "onnx"):
+            raise InputError(f"Unknown relation_backend {relation_backend!r}; use 'torch' or 'onnx'.")
         self.device = chosen_device(device)
         folder = STARTER if weights is None else weights
         self._weights = Weights.load(folder)
@@ -68,7 +72,9 @@ class Synthesizer:
             raise WeightsError(f"The command reader and the networks in {folder} know different actions.")
         solving = sampler == "fast" if solve is None else solve
         self._performer = Performer(
-            self._weights, SAMPLERS[sampler](self._weights, self.device, guidance or Guidance()), solving
+            self._weights,
+            SAMPLERS[sampler](self._weights, self.device, guidance or Guidance(), relation_backend == "onnx"),
+            solving,
         )
         self._objects = PreparedObjects()
         self._turn = threading.RLock()

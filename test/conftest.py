@@ -24,3 +24,13 @@ def omomo():
     if not OMOMO.is_dir():
         pytest.skip("the OMOMO sample is not beside the checkout")
     return OMOMO
+
+
+@pytest.fixture(scope="session")
+def chair(rog):
+    return rog.prepare(demo_object())
+
+
+@pytest.fixture(scope="session")
+def motion(chair, clip):
+    return chair.motion(clip)

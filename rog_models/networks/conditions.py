@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from rog_models.body.skeleton import rest_positions
-from rog_models.geometry.keypoints import key_points, outline
+from rog_models.body.skeleton import JOINTS, rest_positions
+from rog_models.geometry.keypoints import KEY_POINTS, OUTLINE_POINTS, key_points, outline
 from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.shape import Shape
 from rog_models.networks.frames import pace_of
@@ -36,6 +36,13 @@ class Conditions(NamedTuple):
         rest_joints, points = torch.from_numpy(rest_positions(offsets.numpy())), key_points(shape, seed)
         parts = text, torch.ones(()), offsets, rest_joints, points, outline(shape), torch.tensor(len(guide)), guide
         return cls(*(part[None] for part in parts))
+
+    @classmethod
+    def blank(cls, batch: int, length: int) -> "Conditions":
+        """Zeros of the right shapes, for tracing and warming up."""
+        shapes = (TEXT_WIDTH,), (), (JOINTS, 3), (JOINTS, 3), (KEY_POINTS, 3), (OUTLINE_POINTS, 3)
+        parts = [torch.zeros(batch, *shape) for shape in shapes]
+        return cls(*parts, torch.full((batch,), length), torch.zeros(batch, length, GUIDE_WIDTH))  # type: ignore[call-arg]
 
     @classmethod
     def joined(cls, batches: Sequence["Conditions"], length: int) -> "Conditions":

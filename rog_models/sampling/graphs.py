@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rog_models.networks.conditions import Conditions
-from rog_models.runtime import autocast
+from rog_models.runtime import autocast, has_bfloat16
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class Accelerated:
 
     def __init__(self, network: nn.Module) -> None:
         self._network = network
+        if has_bfloat16(next(network.parameters()).device):  # Cast once, not on every call.
+            for layer in network.modules():
+                if isinstance(layer, nn.Linear | nn.MultiheadAttention):
+                    layer.bfloat16()
         self._captures: dict[torch.Size, _Capture] = {}
 
     def __call__(self, x: Tensor, step: Tensor, conditions: Conditions) -> Tensor:

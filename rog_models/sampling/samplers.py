@@ -7,13 +7,14 @@ from itertools import pairwise
 from typing import ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rog_models.config import Guidance
 from rog_models.geometry.keypoints import distance_field
 from rog_models.motion import Motion
 from rog_models.networks.conditions import Conditions, padded
 from rog_models.networks.frames import Frames
+from rog_models.networks.onnx_relation import OnnxRelation
 from rog_models.networks.relation import field_in_metres, scaled_field
 from rog_models.networks.weights import Weights
 from rog_models.sampling.graphs import Accelerated
@@ -29,10 +30,10 @@ class Sampler:
     fresh_noise: ClassVar[bool]
     candidates: ClassVar[int]  # Drawn for each result, of which the best is kept.
 
-    def __init__(self, weights: Weights, device: torch.device, guidance: Guidance) -> None:
+    def __init__(self, weights: Weights, device: torch.device, guidance: Guidance, onnx: bool) -> None:
         self._weights, self._device, self._guidance = weights, device, guidance
-        self._generator: Network = weights.generator.to(device)
-        self._relation: Network = weights.relation.to(device)
+        self._generator = self._runner(weights.generator.to(device))
+        self._relation = OnnxRelation(weights.relation, device) if onnx else self._runner(weights.relation.to(device))
         # Clips are padded to a multiple of this; more on a GPU, where each length needs a graph of its own.
         self._length_step = weights.config.patch * (16 if device.type == "cuda" else 2)
 
@@ -54,6 +55,9 @@ class Sampler:
     def guide(self, motion: Motion, clip: Conditions) -> Motion:
         """The guidance that is left until a candidate has been chosen."""
         return motion
+
+    def _runner(self, network: nn.Module) -> Network:
+        return network
 
     def _guide_estimate(self, clean: Tensor, step: int, conditions: Conditions) -> Tensor:
         return clean
@@ -115,9 +119,8 @@ class FastSampler(Sampler):
 
     steps, fresh_noise, candidates = (994, 975, 925, 800, 500, 150), False, 4
 
-    def __init__(self, weights: Weights, device: torch.device, guidance: Guidance) -> None:
-        super().__init__(weights, device, guidance)
-        self._generator, self._relation = Accelerated(weights.generator), Accelerated(weights.relation)
+    def _runner(self, network: nn.Module) -> Network:
+        return Accelerated(network)
 
     def guide(self, motion: Motion, clip: Conditions) -> Motion:
         if not self._guidance.steps:

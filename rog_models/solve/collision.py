@@ -5,7 +5,9 @@ caught on both sides of a table top. The arms, which must reach into it, stay ou
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -32,22 +34,22 @@ class Spheres:
 
     @classmethod
     def along(cls, offsets: Tensor, *parts: str) -> "Spheres":
-        spheres = []
-        for capsule in capsules(offsets.numpy()):
-            if capsule.name.removeprefix("left_").removeprefix("right_") in parts:
-                count = 2 + int(
-                    float(((capsule.end - capsule.start) ** 2).sum()) ** 0.5 / (2.2 * capsule.radius + 0.02)
-                )
-                for share in (i / (count - 1) for i in range(count)):
-                    spheres.append(
-                        [capsule.bone, *capsule.start + share * (capsule.end - capsule.start), capsule.radius]
-                    )
-        table = torch.tensor(spheres, dtype=torch.float32)
+        table = _sphere_table(tuple(offsets.flatten().tolist()), parts)
         return cls(table[:, 0].long(), table[:, 1:4], table[:, 4])
 
     def placed(self, motion: Motion) -> Tensor:
         """(T, N, 3)."""
         return motion.joints[:, self.bone] + rotate(motion.R_world_bone[:, self.bone], self.centre)
+
+
+@lru_cache(maxsize=16)
+def _sphere_table(offsets: tuple[float, ...], parts: tuple[str, ...]) -> Tensor:
+    rows = []
+    for capsule in capsules(np.reshape(offsets, (-1, 3))):
+        if capsule.name.removeprefix("left_").removeprefix("right_") in parts:
+            count = 2 + int(np.linalg.norm(capsule.end - capsule.start) / (2.2 * capsule.radius + 0.02))
+            rows += [[capsule.bone, *at, capsule.radius] for at in np.linspace(capsule.start, capsule.end, count)]
+    return torch.tensor(rows, dtype=torch.float32)
 
 
 def hull_gaps(motion: Motion, shape: Shape, points: Tensor) -> tuple[Tensor, Tensor]:

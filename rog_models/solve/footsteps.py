@@ -30,10 +30,11 @@ def swings_of(feet: Tensor, planted: Tensor) -> list[Swing]:
     """The swings, in order and never two at once, for (T, 2, 3) floor poses and (T, 2) contacts."""
     frames = len(feet)
     swings = sorted(
-        _lengthened(Swing(start - 1, stop, foot), frames)
+        _lengthened(Swing(start - 1, stop, foot), way, frames)
         for foot in (0, 1)
         for start, stop in runs(planted[:, foot] < 0.5, shortest=2, bridge=2)
-        if _way(feet[:, foot], max(start - 1, 0), min(stop, frames - 1)) > 0.04
+        for way in [_way(feet[:, foot], max(start - 1, 0), min(stop, frames - 1))]
+        if way > 0.04
     )
     swings = _one_at_a_time(swings)
     for foot in (0, 1):
@@ -62,8 +63,8 @@ def _way(foot: Tensor, start: int, stop: int) -> float:
     return ((foot[stop] - foot[start]) * _AS_METRES).norm().item()
 
 
-def _lengthened(swing: Swing, frames: int) -> Swing:
-    more = max(1, (SHORTEST_SWING - (swing.land - swing.lift) + 1) // 2)
+def _lengthened(swing: Swing, way: float, frames: int) -> Swing:
+    more = max(1, (SHORTEST_SWING + round(6 * way) - (swing.land - swing.lift) + 1) // 2)
     return Swing(max(swing.lift - more, 0), min(swing.land + more, frames - 1), swing.foot)
 
 

@@ -85,7 +85,7 @@ def _source_frames(motion: Motion, habit: Habit, plan: Plan) -> Tensor:
     if habit.effect == "lift":
         grip = motion.joints[grasp:release, PALMS, 2].mean(1)
         high = (grip > grip[0].lerp(grip.max(), 0.85)).nonzero()[:, 0]
-        first, last = grasp + high[0].item(), grasp + high[-1].item()
+        first, last = grasp + int(high[0]), grasp + int(high[-1])
     pick_up = min(habit.pick_up, (plan.release - plan.grasp) // 2 - 1)
     planned = [
         plan.grasp - REACH - 6,

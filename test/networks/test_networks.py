@@ -1,0 +1,112 @@
+import json
+import shutil
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from rog_models import InputError, WeightsError
+from rog_models.config import ModelConfig
+from rog_models.networks.conditions import Conditions
+from rog_models.networks.frames import FULL_WIDTH, PAPER_WIDTH, Frames
+from rog_models.networks.generator import Generator
+from rog_models.networks.onnx_relation import OnnxRelation
+from rog_models.networks.relation import RelationModel
+from rog_models.networks.weights import STARTER, Weights
+from rog_models.timeline import smoothed
+
+
+@pytest.fixture(scope="module")
+def weights():
+    return Weights.load()
+
+
+def random_conditions(lengths):
+    blank = Conditions.blank(len(lengths), max(lengths))
+    noisy = {name: 0.1 * torch.randn_like(getattr(blank, name)) for name in ("key_points", "outline", "guide")}
+    return blank._replace(length=torch.tensor(lengths), **noisy)
+
+
+def test_the_paper_preset_has_the_papers_sizes():
+    with torch.device("meta"):
+        generator, relation = Generator(ModelConfig()), RelationModel(ModelConfig())
+    assert generator.frame_width == PAPER_WIDTH == 288
+    assert sum(parameter.numel() for parameter in generator.parameters()) == 17_980_704
+    assert sum(parameter.numel() for parameter in relation.parameters()) == pytest.approx(28e6, rel=0.03)
+
+
+@pytest.mark.parametrize("name", ["generator", "relation"])
+def test_padding_and_other_clips_change_nothing(weights, name):
+    torch.manual_seed(0)
+    network, conditions, step = getattr(weights, name), random_conditions([13, 20]), torch.tensor([5, 900])
+    x = torch.randn(2, 20, FULL_WIDTH) if name == "generator" else torch.randn(2, 20, 24, 24)
+    alone = conditions.rows(slice(1))._replace(guide=conditions.guide[:1, :14])
+    assert_close(network(x, step, conditions)[0, :13], network(x[:1, :14], step[:1], alone)[0, :13], atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("additions", [False, True])
+def test_the_networks_never_read_a_value_on_the_host(additions):
+    """As CUDA graphs require. Tensors on the meta device have no values, and do not mix with the CPU's."""
+    config, meta = (
+        ModelConfig(additions, width=32, layers=1, relation_width=24, relation_blocks=1),
+        torch.device("meta"),
+    )
+    generator, relation = Generator(config).to(meta), RelationModel(config).to(meta)
+    conditions, step = Conditions.blank(2, 8).to(meta), torch.zeros(2, dtype=torch.int64, device=meta)
+    clean = generator(torch.empty(2, 8, generator.frame_width, device=meta), step, conditions)
+    field = generator.unpacked(clean, conditions.key_points).distance_field(conditions.offsets, conditions.key_points)
+    assert relation(field, step, conditions).shape == (2, 8, 24, 24)
+
+
+def test_frames_give_back_the_motion(motion):
+    track, points = smoothed(motion.object, 5), torch.randn(24, 3)
+    frames = Frames.unpack(Frames.of(motion, track, points).pack(FULL_WIDTH))
+    again = frames.motion(motion.offsets).moved(frames.track()).moved(track[0])
+    assert_close(again.joints, motion.joints, atol=1e-4, rtol=0)
+    assert_close(again.from_object(points), motion.from_object(points), atol=1e-4, rtol=0)
+
+
+def test_onnx_agrees_with_torch_at_any_batch_and_length(weights):
+    pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
+    torch.manual_seed(0)
+    onnx = OnnxRelation(weights.relation, torch.device("cpu"))
+    for lengths in ([7], [40, 33, 12]):
+        inputs = torch.randn(len(lengths), max(lengths), 24, 24), torch.tensor(lengths), random_conditions(lengths)
+        assert not torch.allclose(onnx(*inputs), inputs[0], atol=1e-3)
+        assert_close(onnx(*inputs), weights.relation(*inputs), atol=1e-3, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_onnx_does_not_fall_back_from_cuda(weights):
+    onnxruntime = pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this ONNX Runtime has CUDA")
+    with pytest.raises(InputError, match="not using CUDA"):
+        OnnxRelation(weights.relation, torch.device("cuda"))
+
+
+def test_weights_survive_saving(weights, tmp_path):
+    weights.save(tmp_path)
+    again = Weights.load(tmp_path)
+    assert (again.config, again.habits) == (weights.config, weights.habits)
+    assert_close(again.generator.state_dict(), weights.generator.state_dict(), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("damage", ["missing", "truncated", "newer", "other size"])
+def test_damaged_weights_are_refused(tmp_path, damage):
+    folder = shutil.copytree(STARTER, tmp_path / "weights")
+    config, generator = json.loads((folder / "config.json").read_text()), folder / "generator.safetensors"
+    config["format_version"] += damage == "newer"
+    config["model"]["layers"] += damage == "other size"
+    (folder / "config.json").write_text(json.dumps(config))
+    if damage == "missing":
+        generator.unlink()
+    if damage == "truncated":
+        generator.write_bytes(generator.read_bytes()[:5000])
+    with pytest.raises(WeightsError, match="version 2" if damage == "newer" else "Cannot load"):
+        Weights.load(folder)
+
+
+def test_the_starter_weights_are_small_enough_for_git():
+    sizes = [path.stat().st_size for path in STARTER.iterdir()]
+    assert max(sizes) <= 16 << 20 and sum(sizes) <= 24 << 20

@@ -1,0 +1,87 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from rog_models import InputError, QualityError, SceneError, Synthesizer
+from rog_models.geometry.furniture import KINDS, block, demo_object, random_furniture
+from rog_models.quality import WORST, faults
+from training.evaluation.scores import Judge, apart, signature
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_furniture_is_lifted_pushed_and_pulled_cleanly(rog, kind):
+    judge = Judge(rog.prepare(random_furniture(kind, np.random.default_rng(77))))
+    for verb in ("lift", "push", "pull"):
+        score = judge.score(rog.generate(judge.prepared, f"{verb} the {kind}", seed=0), verb)
+        assert score["obeys"] == 1
+        assert score["unheld"] < 0.05 and score["slide"] < 0.15 and score["through_body"] < 0.02
+
+
+def test_every_action_of_the_weights_can_be_done(rog, chair):
+    assert {"lift", "push", "pull"} <= set(rog.actions)
+    for action in rog.actions:
+        clip = rog.generate(chair, action, seed=0)
+        assert clip.actions == (action,)
+        assert not faults(clip.quality)
+
+
+def test_a_result_is_one_consistent_pose(clip):
+    R, joints = clip.world_rotations(), clip.joint_positions
+    for joint, parent in list(enumerate(clip.parents))[1:]:
+        assert joints[:, joint] == pytest.approx(joints[:, parent] + R[:, parent] @ clip.rest_offsets[joint], abs=1e-4)
+    assert clip.anchor_path[0] == pytest.approx(0, abs=1e-5)
+    assert (np.einsum("tjc,tjc->tj", clip.joint_rotations[1:], clip.joint_rotations[:-1]) > 0.9).all()
+
+
+def test_each_variation_is_what_its_seed_gives_alone(rog, chair):
+    clips = rog.variations(chair, "carry the chair", 3, seed=5)
+    assert [clip.seed for clip in clips] == [5, 6, 7]
+    assert clips[2].joint_positions == pytest.approx(rog.generate(chair, "carry it", seed=7).joint_positions, abs=1e-3)
+    signatures = [signature(chair.motion(clip))[None] for clip in clips]
+    assert apart(signatures[0], signatures[1]) > 0.05
+    with pytest.raises(SceneError, match="count"):
+        rog.variations(chair, "carry the chair", 33)
+
+
+def test_a_drawn_seed_is_reported(rog, chair):
+    clip = rog.generate(chair, "push it")
+    assert np.array_equal(clip.joint_positions, rog.generate(chair, "push it", seed=clip.seed).joint_positions)
+
+
+def test_progress_rises_and_can_cancel(rog, chair, clip):
+    fractions = []
+    rog.generate(chair, "push it, then pull it", seed=0, progress=lambda _, fraction: fractions.append(fraction))
+    assert fractions == sorted(fractions) and 0 < fractions[0] < 0.5 < fractions[-1] <= 1
+    with pytest.raises(ZeroDivisionError):
+        rog.generate(chair, "push it", progress=lambda *_: 1 / 0)
+    assert np.array_equal(rog.generate(chair, clip.command, seed=0).joint_positions, clip.joint_positions)
+
+
+def test_a_broken_result_is_refused(rog, chair, monkeypatch):
+    monkeypatch.setitem(WORST, "slide", 1e-9)
+    with pytest.raises(QualityError, match="slide is"):
+        rog.generate(chair, "push it", seed=0)
+
+
+def test_a_mesh_is_prepared_once(rog, tmp_path):
+    path = tmp_path / "box.stl"
+    block((0.3, 0.3, 0.31)).export(path)
+    assert rog.prepare(path).shape is rog.prepare(path).shape
+    block((0.3, 0.3, 0.5)).export(path)
+    assert rog.prepare(path).mesh.size[2] == pytest.approx(0.5)
+    assert rog.prepare(demo_object()).shape is rog.prepare(demo_object()).shape
+
+
+@pytest.mark.parametrize("option", ["sampler", "relation_backend", "device", "weights"])
+def test_unknown_options_are_named(option):
+    with pytest.raises(InputError, match="nonsense"):
+        Synthesizer(**{option: "nonsense"})
+
+
+def test_the_networks_need_no_mesh_clip_or_ros_library():
+    code = (
+        "import sys, rog_models.synthesizer; print(sorted({'trimesh', 'igl', 'open_clip', 'rclpy'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
