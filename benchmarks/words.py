@@ -58,16 +58,16 @@ def main(
     for row, tally in tallies.items():
         shares = "".join(f"{tally[result] / tally.total():9.1%}" for result in ("right", "refused", "misread"))
         print(f"{row:14}{tally.total():9.0f}{shares}")
-    print(f"One command with no word cached: {_milliseconds(weights, wordings):.0f} ms (median)")
+    print(f"One command with no word cached: {_milliseconds(weights, wordings):.0f} ms of processor time (median)")
 
 
 def _milliseconds(weights: Path, wordings: str) -> float:
     times = []
     for (_, command, expected), _ in list(cases(wordings))[::100]:
         reader = CommandReader.load(weights, ClipText())
-        start = time.perf_counter()
+        start = time.process_time()
         outcome(reader, command, expected)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return 1000 * statistics.median(times)
 
 

@@ -31,7 +31,7 @@ class ObjectMesh:
     # Empty, or the object with its materials in glTF's Y-up metres: (x, -z, y) of that scene is `vertices`.
     glb: bytes = field(default=b"", repr=False)
     # What was subtracted from `vertices`: zero, unless the origin was beyond MAX_ORIGIN_DISTANCE.
-    shift: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    shift: tuple[float, ...] = (0.0, 0.0, 0.0)
 
     @cached_property
     def digest(self) -> str:

@@ -44,8 +44,8 @@ NEGATION = re.compile(
     r"(?<![\w'-])(?:not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't"
     r"|(?:do|does|did|wo|ca|should|would|could|must|is|are|need)nt"
     r"|(?:avoid|refrain|refus|resist|prevent|forbid|prohibit|cancel|abort|ceas|abstain|desist|declin)"
-    r"(?:e|s|es|ed|ing|den)?|(?:stop|quit|skip|forget)(?:s|ped|ping)?(?= (?!,|then|and))|instead|rather than|except"
-    r"|(?:anything|everything) but|other than|or|pretends? to|fails? to|almost|undo)(?![\w'-])"
+    r"(?:e|s|es|ed|ing|den)?|(?:stop|quit|skip|forget)(?:s|ped|ping)?(?= \w+ing\b)"
+    r"|instead|rather than|except|(?:anything|everything) but|other than|or|pretends? to|fails? to|undo)(?![\w'-])"
 )
 # Politeness that only looks like one.
 POLITE_NEGATION = re.compile(

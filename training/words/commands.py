@@ -67,7 +67,7 @@ class Writer:
             if re.fullmatch(r"\*\w+ <obj> *", text) and self._chance(0.15):  # "push and pull the box"
                 text = text.replace("<obj>", "")
             elif self._chance(0.04):
-                join, clause = "before", retold(clause, GERUND)
+                join, clause = "{before|before|followed by}", retold(clause, GERUND)
             text += f" {join} {clause}"
         return text, steps
 

@@ -1,0 +1,160 @@
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rog_models.errors import CommandError, WeightsError
+from rog_models.text.reader import CommandReader
+from rog_models.text.words import respelled, split_words
+
+PLAIN = {
+    "lift": "pick up the {}",
+    "push": "push the {}",
+    "pull": "drag the {} towards you",
+    "lift overhead": "raise the {} above your head",
+    "tip and drag": "lift the {} by one edge and drag it",
+    "turn": "turn the {} around",
+}
+NAMES = ["box", "heavy red push cart", "left chair", "pull-up bar", "coffee table", "humidor"]
+quick = settings(max_examples=40, deadline=None, derandomize=True)
+
+
+@pytest.mark.parametrize("action", PLAIN)
+def test_the_verb_decides_whatever_the_object_is_called(reader, action):
+    for name in NAMES:
+        command = PLAIN[action].format(name)
+        for text in command, command.upper(), f"Could you {command}, please?", f"\ufeff “{command}.”\r\n":
+            assert reader.read(text) == [action], text
+
+
+@pytest.mark.parametrize(
+    ("command", "actions"),
+    [
+        ("push the box, then lift it and carry it", ["push", "lift"]),
+        ("lift the box, move it and put it down", ["lift"]),
+        ("pick it up and then put it down", ["lift"]),
+        ("push it, then push it again", ["push", "push"]),
+        ("pull the box three times", ["pull"] * 3),
+        (["push the box", "do it again", "turn it round"], ["push", "push", "turn"]),
+        (", ".join(["push it, pull it"] * 6), ["push", "pull"] * 6),
+        ("a person pushes the crate away from them", ["push"]),
+        ("lift the box off the ground with both hands", ["lift"]),
+        ("carry it across the room to the goal", ["lift"]),
+        ("puhs the box along the floor", ["push"]),
+        ("if you don't mind, pull the chair over there", ["pull"]),
+    ],
+)
+def test_commands_are_read(reader, command, actions):
+    assert reader.read(command) == actions
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("do a backflip", '"do a backflip" is not a known action'),
+        ("sit on it", "not a known action"),
+        ("empuja la caja", "in English"),
+        ("push the box and then throw it", '"throw" is not a known action'),
+        ("kick the box", '"kick", which these weights were not trained on'),
+        ("push the lamp over", '"tip over"'),
+        ("lift the box with one hand", '"with one hand"'),
+        ("push the box with your foot", '"with your foot"'),
+        ("lift the box onto the table", '"onto the table"'),
+        ("push the box slowly", '"slowly".*duration'),
+        ("push the box two metres to the left", '"two metres to the left".*goal'),
+        ("carry the box around the pillar", '"around the pillar".*via'),
+        ("turn the chair 90 degrees", '"90 degrees".*yaw'),
+        ("push the box towards you", '"towards you"'),
+        ("push the box 100 times", '"100 times".*1 to 12'),
+        ("lift it after you push it", "order"),
+        ("Don’t push the box", "negation"),  # noqa: RUF001
+        ("", "empty"),
+        ([], "empty"),
+        (["push it", " "], "empty"),
+        (None, "not a text"),
+        (b"push it", "not a text"),
+        (["push it"] * 13, "more than 12"),
+        ("push it " * 126, "1,008 characters"),
+    ],
+)
+def test_refusals_name_the_cause_and_the_repertoire(reader, command, cause):
+    with pytest.raises(CommandError, match=cause) as refusal:
+        reader.read(command)
+    assert str(refusal.value).endswith(", ".join(reader.actions) + ".")
+
+
+@quick
+@given(
+    st.sampled_from(list(PLAIN.values())), st.sampled_from(["not", "never", "don't", "DONT", "no"]), st.integers(0, 9)
+)
+def test_a_negation_is_refused_wherever_it_stands(reader, wording, negation, place):
+    words = wording.format("box").split()
+    with pytest.raises(CommandError, match="negation"):
+        reader.read(" ".join([*words[:place], negation, *words[place:]]))
+
+
+@quick
+@given(st.sampled_from(["", "push the "]), st.text(st.characters(), max_size=20))
+def test_any_text_gives_known_actions_or_a_refusal(reader, start, text):
+    try:
+        assert set(reader.read(start + text)) <= set(reader.actions)
+    except CommandError as error:
+        assert "These weights can" in str(error)
+
+
+def test_the_repertoire_decides_what_is_refused(reader):
+    wider = replace(reader, actions=("push", "kick", "kick then lift"), parts={"kick then lift": ["kick", "lift"]})
+    assert wider.read("kick the box") == ["kick"]
+    assert wider.read("push it, kick it, then pick it up") == ["push", "kick then lift"]
+    with pytest.raises(CommandError, match='"pull"'):
+        wider.read("pull the box")
+
+
+def test_saving_and_loading_changes_nothing(reader, tmp_path):
+    reader.save(tmp_path)
+    command = "slowly shove the humidor, then lift it"
+    assert CommandReader.load(tmp_path, reader.clip).spans(command) == reader.spans(command)
+    assert sum(path.stat().st_size for path in tmp_path.glob("reader.*")) < 1.5 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("reader.json", lambda data: data[:100]),
+        ("reader.json", lambda data: b"[]"),
+        ("reader.json", lambda data: json.dumps(json.loads(data) | {"format_version": 99}).encode()),
+        ("reader.json", lambda data: json.dumps(json.loads(data) | {"classes": ["plain"]}).encode()),
+        ("reader.safetensors", lambda data: data[:-10]),
+        ("reader.safetensors", lambda data: data[:-10] + b"\xff" * 10),
+    ],
+)
+def test_damaged_files_are_refused(reader, tmp_path, name, damage):
+    with pytest.raises(WeightsError, match="No such file"):
+        CommandReader.load(tmp_path, reader.clip)
+    reader.save(tmp_path)
+    (tmp_path / name).write_bytes(damage((tmp_path / name).read_bytes()))
+    with pytest.raises(WeightsError, match="Cannot read the command reader"):
+        CommandReader.load(tmp_path, reader.clip)
+
+
+def test_words_keep_hyphens_and_decimals_and_pauses_become_commas():
+    assert split_words("Move the (pull-up) bar 1.5m... Now!") == [
+        "move",
+        "the",
+        "pull-up",
+        "bar",
+        "1.5",
+        "m",
+        ",",
+        "now",
+    ]
+
+
+def test_only_a_slip_with_one_likely_meaning_is_mended():
+    counts = {"push": 90, "pull": 60, "turn": 50}
+    assert [respelled(word, counts) for word in ("puhs", "pulll", "tun", "pulh", "urn")] == [
+        *("push", "pull", "turn"),
+        *("pulh", "urn"),
+    ]
