@@ -30,7 +30,7 @@ from rog_ros.publish_mesh import offered
 from rog_ros.serving.routes import BURST
 from rog_ros.wire import latched, make
 
-PATIENCE = 90.0  # Seconds. Only a hang takes this long.
+PATIENCE = 600.0  # Seconds. Only a hang takes this long.
 CHAIR = demo_object()
 
 

@@ -57,7 +57,10 @@ def main(rounds: int = 100, command: str = "lift it", mesh: Path | None = None) 
     print(f"The Python call: median {np.median(python):.1f} ms, {len(loaded.faces):,} triangles, {rounds} rounds.")
     for name, taken in times.items():
         low, median, high = np.percentile(taken[1:] - python, [25, 50, 75])
-        print(f"The {name} adds {median:.1f} ms (quartiles {low:.1f} and {high:.1f}).")
+        best = min(taken[1:]) - python.min()  # Other programs on the machine disturb this the least.
+        print(
+            f"The {name} adds {median:.1f} ms (quartiles {low:.1f} and {high:.1f}); {best:.1f} ms between the fastest."
+        )
 
 
 if __name__ == "__main__":

@@ -70,10 +70,10 @@ class MeshInbox:
             mesh = ReceivedMesh.of(np.asarray(given.vertices), np.asarray(given.faces))
         elif self.present is None:
             raise Refusal(Status.NO_MESH, "No mesh has been received. Publish one on rog/object_mesh first.")
+        elif given.hash not in ("", self.present.hash):
+            raise Refusal(Status.NO_MESH, f"Mesh {given.hash[:32]!r} is not here; the mesh is {self.present.hash}.")
         else:
             mesh = self.present
-        if given.hash and given.hash != mesh.hash:
-            raise Refusal(Status.NO_MESH, f"The request names mesh {given.hash[:32]!r}, but the mesh is {mesh.hash}.")
         if mesh.problem:
             raise MeshError(mesh.problem)
         return mesh

@@ -52,8 +52,9 @@ class Outbox:
         self._human.publish(humans[0])
         self._object.publish(objects[0])
         self._paths_due.append((clips[0], header))
-        self._paths_timer.reset()
-        self._node.spinner.wake()
+        if self._paths_timer.is_canceled():
+            self._paths_timer.reset()
+            self._node.spinner.wake()
         return fields | {"mesh": self._last_mesh}
 
     def _header(self) -> Message:

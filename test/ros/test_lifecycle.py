@@ -27,7 +27,7 @@ CONFIG = Path(__file__).parents[2] / "config"
 
 def test_one_life_from_unconfigured_to_sigterm(tmp_path):
     weights = shutil.copytree(Path(rog_models.__file__).with_name("weights"), tmp_path / "weights")
-    with served(autostart=False, weights=weights, world_frame="odom") as client:
+    with served(autostart=False, weights=weights, world_frame="odom", use_sim_time=True) as client:
         assert client.state() == "unconfigured"
         check(client.say("lift it"), Status.NOT_ACTIVE)
         assert not client.transition(Transition.TRANSITION_ACTIVATE)
@@ -35,7 +35,7 @@ def test_one_life_from_unconfigured_to_sigterm(tmp_path):
         check(client.say("lift it"), Status.NO_MESH, "rog/object_mesh")
         check(client.send_mesh(CHAIR.vertices, CHAIR.faces, "rog/demo_mesh"))
         end = client.say("lift it")
-        assert (end.code, end.header.frame_id) == (Status.OK, "odom")
+        assert (end.code, end.header.frame_id, end.header.stamp.sec) == (Status.OK, "odom", 0)  # /clock is silent.
 
         assert client.result(client.ask(Trigger, "rog/reload")).success
         for file in weights.glob("*.safetensors"):

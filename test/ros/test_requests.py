@@ -63,7 +63,9 @@ def test_the_action_carries_a_whole_scene(client):
 
 def test_a_request_continues_from_an_earlier_one(client):
     earlier = client.call(request(mesh=None, commands=["push the chair", "lift it"], seed=0))
-    (first,), (second,) = clips(earlier), clips(client.call(request(after=earlier.status.request_id, seed=0)))
+    later = request(mesh=None, after=earlier.status.request_id, seed=0)
+    later.mesh = earlier.mesh  # An answer's mesh can be sent back.
+    (first,), (second,) = clips(earlier), clips(client.call(later))
     assert first.actions == ("push", "lift")
     np.testing.assert_allclose(second.joint_positions[0], first.joint_positions[-1], atol=0.05)
     check(client.call(request(after=earlier.status.request_id, after_variation=1)).status, Status.BAD_SCENE, "0 to 0")
