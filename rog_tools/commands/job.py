@@ -12,7 +12,7 @@ from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools.commands.datafile import read_data, typed
 from rog_tools.commands.options import Outputs, Person, check_outputs
-from rog_tools.export import export, format_of
+from rog_tools.export import export, fitted, format_of
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
@@ -81,8 +81,11 @@ class Job(Person):
         offsets = self.rest_offsets and read_data(self.rest_offsets, list[tuple[float, float, float]])
         request: dict[str, Any] = {name: getattr(self, name) or None for name in ("object_at", "person_at", "goal")}
         request |= {name: getattr(self, name) for name in ("seed", "units", "up", "via", "duration")}
-        request |= {"rest_offsets": body.rest_offsets} if body else {"rest_offsets": offsets, "height": self.height}
-        request |= {"after": self.after and Interaction.load(self.after), "progress": progress}
+        if body is None:
+            request |= {"rest_offsets": offsets, "height": self.height}
+        elif self.after is None:  # A continuation takes its body from the clip before.
+            request["rest_offsets"] = body.rest_offsets
+        request |= {"after": self.after and fitted(Interaction.load(self.after), body), "progress": progress}
         command = self.command[0] if len(self.command) == 1 else list(self.command)
         clips = rog().variations(self.mesh, command, self.count, **request)
         for variation, clip in enumerate(clips):

@@ -1,6 +1,8 @@
 """One interaction as pictures: from the side at any frame, and from above with its footsteps."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -41,8 +43,12 @@ class Stage:
         track = gaussian_filter1d(middles, self.clip.fps / 3, axis=0, mode="nearest") * follow
         points = (self.outline - track[:, None])[list(frames)].reshape(-1, 3)
         view = View.of(points, self._best_azimuth() if azimuth is None else azimuth, 0.3, _oversampled(size))
-        for frame in frames:
-            yield (view.moved(track[frame]) if follow else view).picture(self._surface(frame)).reduce(_OVERSAMPLING)
+
+        def picture(frame: int) -> Image.Image:
+            return (view.moved(track[frame]) if follow else view).picture(self._surface(frame)).reduce(_OVERSAMPLING)
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
+            yield from threads.map(picture, frames)
 
     def from_above(self, size: tuple[int, int]) -> Image.Image:
         """The last frame with X to the right, over the object's first outline, its path and the footsteps."""

@@ -15,7 +15,7 @@ from rog_tools.formats.glb import OBJECT_COLOR
 MAX_DRAWN_TRIANGLES = 200_000
 MAX_DRAWN_GLB_BYTES = 32 << 20
 _IDF_RANGE = 0.5  # Metres. Longer entries of the field are left out, or its 576 lines would hide the scene.
-_NEAR, _FAR = np.array((235, 60, 40)), np.array((60, 120, 240))
+_NEAR, _FAR = np.array((230, 0, 0)), np.array((0, 30, 200))
 
 
 def add_object(

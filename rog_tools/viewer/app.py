@@ -1,8 +1,10 @@
 """The viewer's server."""
 
+import socket
 import tempfile
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -34,6 +36,11 @@ class Viewer:
     ) -> None:
         if not 0 <= port < 1 << 16:
             raise InputError(f"The port is {port}; it must be 0 to 65535.")
+        try:
+            socket.create_server((host, 0)).close()  # viser waits for ever on an address that it cannot have.
+        except OSError as error:
+            raise InputError(f"Cannot listen on {host}: {error}. Give an IPv4 address of this machine.") from error
+        self._workers = ThreadPoolExecutor()
         self._body, self._stopped = body, threading.Event()
         self._server = server = _PrivateServer(host, port, label="rog_ros", verbose=False)
         self.url = f"http://{host}:{server.get_port()}"
@@ -55,6 +62,7 @@ class Viewer:
 
     def __exit__(self, *_: object) -> None:
         self._stopped.set()
+        self._workers.shutdown()  # Python aborts if it exits while a thread is inside rclpy or torch.
         self._server.stop()
 
     def start(self, clips: list[Interaction], namespace: str | None) -> None:
@@ -62,10 +70,9 @@ class Viewer:
         if clips:
             self._request.play(clips)
         if namespace is not None:
-            threading.Thread(target=self._follower(namespace), daemon=True).start()
+            self._workers.submit(self._follower(namespace))
         elif not clips:
-            welcome = self._desk.handler("loading the model", lambda _: self._request.welcome())
-            threading.Thread(target=welcome, args=[None], daemon=True).start()
+            self._workers.submit(self._desk.handler("loading the model", lambda _: self._request.welcome()), None)
 
     def run(self) -> None:
         while not self._stopped.wait(1 / FPS):
@@ -73,16 +80,20 @@ class Viewer:
 
     def _follower(self, namespace: str) -> Callable[[], None]:
         try:
-            from rog_ros.listener import follow
+            from rog_ros.listener import Listener, Result, client_node, spin_until
         except ImportError as error:
             raise InputError(f"--follow needs ROS 2 and this package's messages: {error}.") from error
+
+        def show(result: Result) -> None:
+            self._request.play([result.clip])
+            self._desk.say("Playing the latest result from ROS.")
 
         def listen() -> None:
             self._desk.say("Waiting for a result from ROS.")
             try:
-                for clip in follow(namespace):
-                    self._request.play([clip])
-                    self._desk.say("Playing the latest result from ROS.")
+                with client_node("rog_viewer", namespace) as node:
+                    Listener(node, show)
+                    spin_until(node, self._stopped.is_set)
             except Exception as error:
                 self._desk.say(f"No longer following ROS: {error}", error=True)
 

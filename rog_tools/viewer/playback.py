@@ -32,7 +32,7 @@ class Playback:
             self._playing = gui.add_checkbox("Play", True)
             self._frame = gui.add_slider("Frame", 0, 1, 1, 0)
             self._contacts = gui.add_checkbox("Contacts", True)
-            self._idf = gui.add_checkbox("IDF", False, hint="Distances from joints to the object's key points")
+            self._idf = gui.add_checkbox("IDF", False)
             self._about = gui.add_html("")
         self._frame.on_update(self._scrubbed)
         self._together.on_update(lambda _: self._arrange())

@@ -174,6 +174,31 @@ def test_its_hands_meet_the_object_and_its_feet_the_floor(way, clip, play, tmp_p
     assert len(gaps) > 3 and np.median(gaps) < 0.035
 
 
+def test_a_clip_goes_on_with_the_avatar(clip, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    avatar = Avatar.load(saved(rigged(MIXAMO), tmp_path))
+    demo_object().export("chair.stl")
+    export(clip, "first.npz", avatar)
+    main(
+        [
+            "generate",
+            "chair.stl",
+            "lift it",
+            "--seed",
+            "0",
+            "--after",
+            "first.npz",
+            "--avatar",
+            "avatar.glb",
+            "-o",
+            "next.npz",
+        ]
+    )
+    first, then = Interaction.load("first.npz"), Interaction.load("next.npz")
+    np.testing.assert_allclose(then.rest_offsets, avatar.rest_offsets, atol=1e-6)
+    np.testing.assert_allclose(then.joint_positions[0], first.joint_positions[-1], atol=0.02)
+
+
 def test_fingers_wrap_a_rail_lie_on_a_slab_and_relax_in_the_air(tumbling, play, tmp_path):
     avatar = Avatar.load(saved(rigged(MIXAMO), tmp_path))
     clip = tumbling(0, avatar.rest_offsets, frames=1)

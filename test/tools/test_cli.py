@@ -35,7 +35,7 @@ def test_help_is_quick_because_it_imports_nothing_heavy():
     run = subprocess.run(
         [sys.executable, "-Ximporttime", "-m", "rog_tools.cli", "--help"], capture_output=True, text=True
     )
-    assert all(command in run.stdout for command in ("generate", "export", "view", "demo"))
+    assert all(command in run.stdout for command in ("generate", "export", "rig", "view", "demo"))
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "tyro" in imported and not imported & {"torch", "numba", "viser", "trimesh", "rclpy"}
 

@@ -5,11 +5,15 @@ import io
 import os
 import re
 import shutil
+import signal
+import subprocess
+import sys
 import threading
 import uuid
 from contextlib import contextmanager
 from dataclasses import replace
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -145,6 +149,26 @@ def test_a_saved_clip_can_be_scrubbed_and_its_text_stays_text(browser, rog, clip
         assert page.title() != "run"
         page.locator("input[type=file]").set_input_files({"name": "<b>a.npz", "mimeType": "", "buffer": b"junk"})
         said(page, re.compile("Cannot read <b>a.npz as an interaction"))
+
+
+def interruptible():
+    """A shell's background jobs, as tests in CI may be, inherit an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_the_command_stops_cleanly_on_ctrl_c_while_following():
+    pytest.importorskip("rog_ros.msg")
+    command = [sys.executable, "-m", "rog_tools.cli", "view", "--port", "0", "--follow"]
+    environment = os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=environment, preexec_fn=interruptible
+    ) as process:
+        try:
+            url = next(line for line in process.stdout if line.startswith("Open")).split()[1]
+            assert url.startswith("http://127.0.0.1:") and urlopen(url).status == 200
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait() == 0
 
 
 def test_it_follows_results_on_ros_topics(browser, rog, clip, monkeypatch):
