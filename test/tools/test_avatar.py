@@ -174,11 +174,11 @@ def test_its_hands_meet_the_object_and_its_feet_the_floor(way, clip, play, tmp_p
     assert len(gaps) > 3 and np.median(gaps) < 0.035
 
 
-def test_a_clip_goes_on_with_the_avatar(clip, tmp_path, monkeypatch):
+def test_a_clip_goes_on_with_the_avatar(rog, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     avatar = Avatar.load(saved(rigged(MIXAMO), tmp_path))
     demo_object().export("chair.stl")
-    export(clip, "first.npz", avatar)
+    rog.generate("chair.stl", "push it", seed=0, rest_offsets=avatar.rest_offsets).save("first.npz")
     main(
         [
             "generate",
