@@ -32,7 +32,7 @@ def read_file(path: Path) -> tuple[trimesh.Scene, str, str]:
 
 def _read(path: Path) -> tuple[trimesh.Scene, str, str]:
     kind = path.suffix.lower().removeprefix(".")
-    if path.exists() and kind not in UP_AXES:
+    if path.is_file() and kind not in UP_AXES:
         raise MeshError(f"its extension is not one of {', '.join(UP_AXES)}. Export it as one of those.")
     data, folder = _contents(path), _Folder(str(path))
     units, up = "m", UP_AXES[kind]

@@ -1,6 +1,7 @@
 """From a mesh file or a trimesh object to an `ObjectMesh`."""
 
 import os
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -104,7 +105,11 @@ def _as_glb(parts: list[Part], mesh: ObjectMesh) -> bytes:
     T_gltf_mesh[:3, :3] = upright_rotation("y")[0].T
     scene = trimesh.Scene()
     for number, (part, matrix) in enumerate(parts):
-        baked = part.copy(include_cache=True).apply_transform(T_gltf_mesh @ T_mesh_file @ matrix)
+        if isinstance(part, trimesh.primitives.Primitive):
+            part = trimesh.Trimesh(part.vertices, part.faces, visual=copy(part.visual), process=False)
+        baked = part.copy(include_cache=True)  # The cache holds the file's own normals.
+        baked.remove_unreferenced_vertices()
+        baked.apply_transform(T_gltf_mesh @ T_mesh_file @ matrix)
         baked.metadata.clear()
         scene.add_geometry(baked, geom_name=f"part{number}")
     return trimesh.exchange.gltf.export_glb(scene)

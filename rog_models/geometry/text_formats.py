@@ -76,7 +76,8 @@ def _off(data: bytes) -> bytes:
 
 def _ply(data: bytes) -> bytes:
     if re.search(rb"\nformat +binary", data[:1000]):
-        return data
+        head, end, body = data.partition(b"end_header")
+        return decode_text(head).encode() + end + body
     header, found, rows = _lines(data).partition("\nend_header")
     if not found or not header.lower().startswith("\nply"):
         raise MeshError('it has no header from "ply" to "end_header", so it is cut short or not a PLY file.')

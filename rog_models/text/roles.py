@@ -44,11 +44,13 @@ NEGATION = re.compile(
     r"(?<![\w'-])(?:not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't"
     r"|(?:do|does|did|wo|ca|should|would|could|must|is|are|need)nt"
     r"|(?:avoid|refrain|refus|resist|prevent|forbid|prohibit|cancel|abort|ceas|abstain|desist|declin)"
-    r"(?:e|s|es|ed|ing|den)?|(?:stop|quit|skip|forget)(?:s|ped|ping)?(?= \w+ing\b)"
+    r"(?:e|s|es|ed|ing|den)?"
+    r"|(?:stop|quit|skip|forget)(?:s|ped|ping)?(?= \w+ing\b)"
     r"|instead|rather than|except|(?:anything|everything) but|other than|or|pretends? to|fails? to|undo)(?![\w'-])"
 )
 # Politeness that only looks like one.
 POLITE_NEGATION = re.compile(
-    r"\b(?:if you (?:don't|dont|do not|wouldn't|would not) mind|if (?:it's|it is|that's|its) (?:not too much|no) trouble"
+    r"\b(?:if you (?:don't|dont|do not|wouldn't|would not) mind"
+    r"|if (?:it's|it is|that's|its) (?:not too much|no) trouble"
     r"|why (?:don't|dont) you|why not|(?:won't|wouldn't) you|(?:don't|dont|do not) forget to)\b"
 )

@@ -263,6 +263,19 @@ def test_trimesh_objects_are_z_up_and_left_unchanged():
     assert load_mesh(CHAIR).glb == b""
 
 
+def test_a_coloured_primitive_keeps_its_colour():
+    box = trimesh.primitives.Box(extents=(300, 400, 500))
+    box.visual.vertex_colors = (200, 0, 0, 255)
+    mesh = load_mesh(box, units="mm")
+    assert_same(mesh, scene_of(mesh).to_mesh())
+    assert (scene_of(mesh).to_mesh().visual.vertex_colors == (200, 0, 0, 255)).all()
+
+
+@pytest.mark.parametrize("kind", ["ply", "ply_ascii"])
+def test_a_ply_comment_may_be_in_a_windows_code_page(load, kind):
+    assert_same(load(kind, exported(kind).replace(b"\ncomment ", "\ncomment Bürostuhl für Gäste ".encode("cp1252"))))
+
+
 def test_an_object_mesh_passes_through_but_cannot_be_read_anew():
     mesh = load_mesh(CHAIR)
     assert load_mesh(mesh, units="metres", up=(0, 0, 2)) is mesh
