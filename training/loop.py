@@ -7,86 +7,60 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from tqdm import tqdm
 
-from rog_models.errors import InputError
-from rog_models.files import written_whole
+from training.dataset import Batch, Dataset
+from training.learner import Learner
 from training.presets import Recipe
+from training.team import Team
 
-FORMAT_VERSION = 1
 CHECKPOINT_EVERY = 250
-WARM_UP = 100
 
-Losses = Callable[[np.random.Generator], dict[str, Tensor]]
+Losses = Callable[[nn.Module, Batch], dict[str, Tensor]]
+Watcher = Callable[[int, nn.Module, dict[str, float]], None]  # Told the steps done, the network and recent losses.
 
 
 @dataclass(frozen=True)
 class Run:
-    name: str
-    network: nn.Module
-    recipe: Recipe
     checkpoint: Path
+    dataset: Dataset
+    recipe: Recipe
+    team: Team
     seed: int
 
-    def train(self, losses_of_batch: Losses, steps: int) -> None:
-        optimizers = self._optimizers()
-        done = self._resume(optimizers) if self.checkpoint.exists() else 0
-        self.network.train()
-        on_cpu = next(self.network.parameters()).is_cpu
-        shown: dict[str, float] = {}
-        bar = tqdm(range(done, steps), self.name, steps, initial=done, unit="step", mininterval=2, smoothing=0.02)
+    def train(self, network: nn.Module, losses_of: Losses, batch: int, steps: int, watch: Watcher | None) -> None:
+        """Each step's batch and noise follow from the seed and the step alone."""
+        learner = Learner(network.to(self.team.device).train().requires_grad_(), self.recipe)
+        done = learner.resume(self.checkpoint) if self.checkpoint.exists() else 0
+        objective = self.team.synchronised(_Objective(network, losses_of))
+        recent: dict[str, float] = {}
+        title, quiet = f"Training {self.checkpoint.stem}", not self.team.leads or done >= steps
+        bar = tqdm(range(done, steps), title, steps, initial=done, mininterval=2, smoothing=0.02, disable=quiet)
         for step in bar:
             rng = np.random.default_rng([self.seed, step])
-            torch.manual_seed(int(rng.integers(2**62)))
-            with sdpa_kernel(SDPBackend.MATH) if on_cpu else nullcontext():  # Its backward pass is much quicker there.
-                losses = losses_of_batch(rng)
+            torch.manual_seed(int(rng.integers(2**62)) + self.team.rank)
+            losses = objective(self.team.share(self.dataset.batch(batch, rng)))
             torch.stack(list(losses.values())).sum().backward()
-            nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
-            for optimizer in optimizers:
-                optimizer.param_groups[0]["lr"] = self._learning_rate(step, steps)
-                optimizer.step()
-                optimizer.zero_grad()
-            shown = {name: 0.98 * shown.get(name, loss.item()) + 0.02 * loss.item() for name, loss in losses.items()}
-            bar.set_postfix(shown, refresh=False)
-            if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps:
-                self._save(optimizers, step + 1)
-        self.network.eval()
+            learner.learn(step, steps)
+            recent = {name: 0.98 * recent.get(name, loss.item()) + 0.02 * loss.item() for name, loss in losses.items()}
+            bar.set_postfix(recent, refresh=False)
+            if self.team.leads and ((step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps):
+                learner.save(self.checkpoint, step + 1)
+                if watch:
+                    watch(step + 1, learner.result.eval(), recent)
+                    network.train()
+        network.eval().load_state_dict(learner.result.state_dict())
 
-    def _optimizers(self) -> list[torch.optim.Optimizer]:
-        """AdamW. With our additions, Muon for the matrices inside the layers, which needs far fewer steps."""
-        inner, others = [], []
-        for name, parameter in self.network.named_parameters():
-            suits_muon = self.recipe.model.additions and name.startswith(("layers.", "blocks.")) and parameter.ndim == 2
-            (inner if suits_muon else others).append(parameter)
-        adam = torch.optim.AdamW(others, weight_decay=0.01, betas=(0.9, 0.99 if inner else 0.999), fused=True)
-        if not inner:
-            return [adam]
-        return [adam, torch.optim.Muon(inner, weight_decay=0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw")]
 
-    def _learning_rate(self, step: int, steps: int) -> float:
-        share = min((step + 1) / WARM_UP, 1, (steps - step) / (0.7 * steps)) if self.recipe.model.additions else 1
-        return share * self.recipe.learning_rate
+class _Objective(nn.Module):
+    """The losses as a module, because DDP averages gradients only of what passes through its `forward`."""
 
-    def _save(self, optimizers: list[torch.optim.Optimizer], step: int) -> None:
-        stored = {f"network/{name}": tensor for name, tensor in self.network.state_dict().items()}
-        for number, optimizer in enumerate(optimizers):
-            for index, state in optimizer.state_dict()["state"].items():
-                stored |= {f"{number}/{index}/{name}": tensor for name, tensor in state.items()}
-        with written_whole(self.checkpoint) as draft:
-            save_file(stored | {"step": torch.tensor(step), "format_version": torch.tensor(FORMAT_VERSION)}, draft)
+    def __init__(self, network: nn.Module, losses_of: Losses) -> None:
+        super().__init__()
+        self.network, self.losses_of = network, losses_of
 
-    def _resume(self, optimizers: list[torch.optim.Optimizer]) -> int:
-        stored = load_file(self.checkpoint)
-        if (version := int(stored["format_version"])) != FORMAT_VERSION:
-            raise InputError(f"{self.checkpoint} has format version {version}; this rog_ros reads {FORMAT_VERSION}.")
-        self.network.load_state_dict({name: stored[f"network/{name}"] for name in self.network.state_dict()})
-        for number, optimizer in enumerate(optimizers):
-            state: dict[int, dict[str, Tensor]] = {}
-            for key in (key for key in stored if key.startswith(f"{number}/")):
-                _, index, name = key.split("/")
-                state.setdefault(int(index), {})[name] = stored[key]
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        return int(stored["step"])
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        with sdpa_kernel(SDPBackend.MATH) if batch[0].is_cpu else nullcontext():  # Its backward pass is quicker there.
+            return self.losses_of(self.network, batch)

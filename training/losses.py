@@ -1,6 +1,7 @@
 """What each network is trained to minimise."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
@@ -21,7 +22,7 @@ def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions,
     truth, present = Frames.unpack(flat), conditions.present
     conditions = conditions._replace(heeds_text=(torch.rand_like(flat[:, 0, 0]) >= recipe.text_dropout).float())
     step = _decisive_steps(len(flat), 0.2, 120) if recipe.model.additions else torch.randint(STEPS, (len(flat),))
-    clean, estimate = _estimate(generator, truth, conditions, step)
+    clean, estimate = _estimate(generator, truth, conditions, step, recipe)
     joints, points = generator.unpacked(estimate, conditions.key_points).posed(
         conditions.offsets, conditions.key_points
     )
@@ -42,30 +43,35 @@ def relation_losses(
     """The paper's Eq. 9.
 
     Guidance shows the model the generator's estimate at almost no noise, where a model trained on noise alone
-    has learned to change nothing. So with our additions it is trained on the generator's own estimates.
+    has learned to change nothing. So the starter's is trained on the generator's own estimates.
     """
     truth = Frames.unpack(flat)
-    clean = given = scaled_field(distance_field(truth.joints, relation.points(truth.key_points)))
+    clean = scaled_field(distance_field(truth.joints, relation.points(truth.key_points)))
     step = torch.randint(STEPS, (len(flat),), device=flat.device)
-    if recipe.model.additions:
+    if recipe.relation_on_estimates:
         with torch.no_grad():
-            estimate = _estimate(generator, truth, conditions, _decisive_steps(len(flat), 0.3, 4))[1]
+            estimate = _estimate(generator, truth, conditions, _decisive_steps(len(flat), 0.3, 4), recipe)[1]
             frames = generator.unpacked(estimate, conditions.key_points)
-            given, step = (
-                scaled_field(frames.distance_field(conditions.offsets, relation.points(conditions.key_points))),
-                step % 10,
-            )
-    noisy = given if recipe.model.additions else noised(clean, step, torch.randn_like(clean))
-    with autocast(flat.device):
-        refined = relation(noisy, step, conditions)
+        given = scaled_field(frames.distance_field(conditions.offsets, relation.points(conditions.key_points)))
+        step = step % 10
+    else:
+        given = noised(clean, step, torch.randn_like(clean))
+    with _precision(flat.device, recipe):
+        refined = relation(given, step, conditions)
     return {"idf": _mean_square(refined - clean, conditions.present)}
 
 
-def _estimate(generator: Generator, truth: Frames, conditions: Conditions, step: Tensor) -> tuple[Tensor, Tensor]:
+def _estimate(
+    generator: Generator, truth: Frames, conditions: Conditions, step: Tensor, recipe: Recipe
+) -> tuple[Tensor, Tensor]:
     clean = generator.scaler(generator.packed(truth, conditions.key_points))
     step = step.to(clean.device)
-    with autocast(clean.device):
+    with _precision(clean.device, recipe):
         return clean, generator(noised(clean, step, torch.randn_like(clean)), step, conditions)
+
+
+def _precision(device: torch.device, recipe: Recipe) -> AbstractContextManager[object]:
+    return autocast(device) if recipe.mixed_precision else nullcontext()
 
 
 def _decisive_steps(count: int, least: float, most: float) -> Tensor:

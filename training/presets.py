@@ -1,8 +1,10 @@
 """The two recipes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rog_models.config import ModelConfig
+from rog_models.errors import InputError
+from training.words.fitting import EXAMPLES
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,23 @@ class Recipe:
     idf_weight: float = 5.0
     velocity_weight: float = 0.0
     joint_weight: float = 0.0
+    relation_on_estimates: bool = False  # Whether it learns to mend the generator's estimates, or to undo noise.
+    mixed_precision: bool = False
+    ema: float = 0.0  # The decay of the weights' moving average; with none, the last weights are kept.
+    reader_examples: int = EXAMPLES
+
+    def __post_init__(self) -> None:
+        for name, least in {"examples": 0, "steps": 1, "batch": 1, "relation_steps": 1, "relation_batch": 1}.items():
+            if getattr(self, name) < least:
+                raise InputError(f"{name} is {getattr(self, name)}; it must be at least {least}.")
+        if not (0 <= self.ema < 1 and 0 < self.learning_rate < 1):
+            raise InputError(f"ema and learning_rate must be from 0 to 1; got {self.ema} and {self.learning_rate}.")
+        if self.examples and not self.model.additions:
+            raise InputError("Re-solved examples follow plans, which the paper's networks are not told; use starter.")
+
+    def lasting(self, steps: int) -> "Recipe":
+        """The relation model's steps keep in proportion."""
+        return replace(self, steps=steps, relation_steps=max(steps * self.relation_steps // self.steps, 1))
 
 
 PRESETS = {
@@ -45,5 +64,7 @@ PRESETS = {
         text_dropout=0.03,
         velocity_weight=2.0,
         joint_weight=15.0,
+        relation_on_estimates=True,
+        mixed_precision=True,
     ),
 }

@@ -2,29 +2,56 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
+from torch import Tensor
 
 from rog_models.body.skeleton import FPS
-from rog_models.config import Habit
+from rog_models.config import Habit, ModelConfig
 from rog_models.errors import InputError
 from rog_models.planning.ways import length
 from rog_models.quality import effect_of, hand_height, heights
+from rog_models.text.clip import ClipText
 from rog_models.timeline import smoothed
 from training.data.clip import Clip
-from training.words import action_of
 
 FEWEST_CLIPS = 3
 
 
-def by_action(clips: Sequence[Clip]) -> dict[str, list[Clip]]:
-    """The sound clips of each action that has enough of them."""
+@dataclass(frozen=True)
+class Repertoire:
+    clips: dict[str, list[Clip]]
+    habits: dict[str, Habit]
+    texts: dict[str, Tensor]  # For each action, the mean of its captions' embeddings.
+
+    @classmethod
+    def of(cls, clips: Sequence[Clip], choosy: bool) -> "Repertoire":
+        groups, clip_text = by_action(clips, choosy), ClipText()
+        texts = {action: clip_text.embed([clip.caption for clip in group]).mean(0) for action, group in groups.items()}
+        return cls(groups, {action: habit_of(group) for action, group in groups.items()}, texts)
+
+    @property
+    def every_clip(self) -> list[Clip]:
+        return [clip for group in self.clips.values() for clip in group]
+
+
+def texts_of(clips: Sequence[Clip], action_texts: dict[str, Tensor], config: ModelConfig) -> list[Tensor]:
+    """What the networks are told of each clip: the paper's hear its caption, and ours its action."""
+    if config.additions:
+        return [action_texts[clip.action] for clip in clips]
+    return list(ClipText().embed([clip.caption for clip in clips]))
+
+
+def by_action(clips: Sequence[Clip], choosy: bool = True) -> dict[str, list[Clip]]:
+    """Each action's clips; if `choosy`, only the sound ones, of the actions that have enough of them."""
     found = defaultdict(list)
     for clip in clips:
-        if clip.sound:
-            found[action_of(clip.caption, clip.object_name)].append(clip)
-    enough = {action: found[action] for action in sorted(found) if len(found[action]) >= FEWEST_CLIPS}
+        if clip.sound or not choosy:
+            found[clip.action].append(clip)
+    fewest = FEWEST_CLIPS if choosy else 1
+    enough = {action: found[action] for action in sorted(found) if len(found[action]) >= fewest}
     if not enough:
         raise InputError(f"No action has {FEWEST_CLIPS} sound clips among these {len(clips)}.")
     return enough

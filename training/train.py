@@ -1,38 +1,17 @@
-"""Train the generator, the relation model and the command reader. The output folder goes to `weights=`."""
+"""Train the generator, the relation model and the command reader. docs/training.md is the manual."""
 
-import json
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it runs from a checkout that is not installed.
 
-import numpy as np
-import torch
-import tyro
-from torch import Tensor
-
-from rog_models.config import Habit
 from rog_models.errors import InputError
-from rog_models.files import written_whole
-from rog_models.networks.conditions import Conditions
-from rog_models.networks.frames import Frames
-from rog_models.networks.generator import Generator
-from rog_models.networks.relation import RelationModel
 from rog_models.networks.weights import Weights
-from rog_models.runtime import chosen_device
-from rog_models.text.clip import ClipText
-from training.augment.drawing import Augmentation
-from training.augment.examples import Example
-from training.data.clip import Clip
-from training.data.intermimic import read_clips
-from training.dataset import Dataset
-from training.loop import Run
-from training.losses import generator_losses, relation_losses
-from training.presets import PRESETS, Recipe
-from training.repertoire import by_action, habit_of
-from training.words import train_reader
+from training.command import run_command
+from training.presets import PRESETS
+from training.session import Session
 
 
 def train(
@@ -41,104 +20,48 @@ def train(
     preset: Literal["starter", "paper"] = "starter",
     steps: int | None = None,
     examples: int | None = None,
+    batch: int | None = None,
+    relation_batch: int | None = None,
+    learning_rate: float | None = None,
+    ema: float | None = None,
+    precision: Literal["mixed", "full"] | None = None,
+    start_from: Path | None = None,
+    hold_out: bool = False,
     seed: int = 0,
     device: str | None = None,
 ) -> None:
-    """Train both networks on a data set's training split. Run it again to resume.
+    """Train on a data set's training split. Run it again to resume. An option left out has the preset's value.
 
     Args:
-        data: The folder of clips, objects and captions.
-        out: Where the weights go, with the examples and checkpoints in `run/`.
+        data: The data set's folder.
+        out: Where the weights go, with the examples, checkpoints and TensorBoard's files in `run/`.
         preset: `paper` has the paper's sizes and settings; `starter` is small, with our additions.
-        steps: The generator's steps, in place of the preset's; the relation model's keep in proportion.
-        examples: How many re-solved clips to make, in place of the preset's number.
+        steps: The generator's steps; the relation model's keep in proportion.
+        examples: How many re-solved clips to make; with 0, the clips are used as they are.
+        batch: The generator's batch, over all processes.
+        relation_batch: The relation model's.
+        learning_rate: At its highest.
+        ema: Keep the weights' moving average with this decay, such as 0.999.
+        precision: `mixed` is bfloat16, where the hardware has it.
+        start_from: Fine-tune the weights in this folder.
+        hold_out: Keep an eighth of the training clips for validation.
         seed: For the examples and the training.
         device: `cpu` or `cuda`; by default the GPU if there is one.
     """
-    recipe, where = _recipe(preset, steps, examples), chosen_device(device)
-    clips = by_action(read_clips(data, "train"))
-    _claim(out / "run", recipe, seed, clips)
-    habits = {action: habit_of(clips[action]) for action in clips}
-    print("Actions:", ", ".join(f"{action} ({habit.clips} clips)" for action, habit in habits.items()))
-    clip_text = ClipText()
-    captions = {action: [clip.caption for clip in clips[action]] for action in clips}
-    texts = {action: clip_text.embed(captions[action]).mean(0) for action in clips}
-
-    prepared = out / "run" / "examples.safetensors"
-    if not prepared.exists():
-        Dataset.of(_examples(clips, habits, texts, clip_text, recipe, seed), recipe.model.patch).save(prepared)
-    dataset = Dataset.load(prepared, recipe.model.patch)
-    generator, relation = (network.to(where) for network in _networks(dataset, recipe, seed))
-
-    def batch(size: int, rng: np.random.Generator) -> tuple[Tensor, Conditions]:
-        frames, conditions = dataset.batch(size, rng)
-        return frames.to(where), conditions.to(where)
-
-    Run("Generator", generator, recipe, out / "run" / "generator.safetensors", seed).train(
-        lambda rng: generator_losses(generator, *batch(recipe.batch, rng), recipe), recipe.steps
-    )
-    Run("Relation model", relation, recipe, out / "run" / "relation.safetensors", seed).train(
-        lambda rng: relation_losses(relation, generator, *batch(recipe.relation_batch, rng), recipe),
-        recipe.relation_steps,
-    )
-    train_reader(captions, clip_text).save(out)
-    Weights(recipe.model, habits, texts, generator, relation).save(out)
-    print(f"The weights are in {out}.")
-
-
-def _recipe(preset: str, steps: int | None, examples: int | None) -> Recipe:
-    recipe = PRESETS[preset]
-    if (steps is not None and steps < 1) or (examples is not None and examples < 0):
-        raise InputError(f"steps must be at least 1 and examples at least 0; got {steps} and {examples}.")
-    if steps:
-        recipe = replace(recipe, steps=steps, relation_steps=max(steps * recipe.relation_steps // recipe.steps, 1))
-    return recipe if examples is None else replace(recipe, examples=examples)
-
-
-def _claim(folder: Path, recipe: Recipe, seed: int, clips: dict[str, list[Clip]]) -> None:
-    """Refuse to resume a run that was made with other data or settings. Only its length may change."""
-    names = sorted(clip.name for group in clips.values() for clip in group)
-    settings = {"recipe": asdict(replace(recipe, steps=0, relation_steps=0)), "seed": seed, "clips": names}
-    path = folder / "settings.json"
-    if path.exists() and json.loads(path.read_bytes()) != settings:
-        raise InputError(f"{folder} holds a run with other data or settings; choose another --out.")
-    with written_whole(path) as draft:
-        draft.write_text(json.dumps(settings, indent=2))
-
-
-def _examples(
-    clips: dict[str, list[Clip]],
-    habits: dict[str, Habit],
-    texts: dict[str, Tensor],
-    clip_text: ClipText,
-    recipe: Recipe,
-    seed: int,
-) -> list[Example]:
-    if recipe.examples:
-        return Augmentation(clips, habits, texts, recipe.model, seed).examples(recipe.examples)
-    return [
-        Example.of(clip.motion[:: recipe.model.stride], clip.shape, text, recipe.model, seed, None)
-        for action, group in clips.items()
-        for clip in group
-        for text in [texts[action] if recipe.model.additions else clip_text.embed([clip.caption])[0]]
-    ]
-
-
-def _networks(dataset: Dataset, recipe: Recipe, seed: int) -> tuple[Generator, RelationModel]:
-    """New networks, with their inputs scaled to the examples."""
-    torch.manual_seed(seed)
-    generator, relation = Generator(recipe.model), RelationModel(recipe.model)
-    flat, conditions = dataset.stacked(dataset.examples[:: len(dataset.examples) // 500 + 1])
-    least = Frames.unpack(torch.full_like(flat[0, 0], 0.12))._replace(pace=torch.full((3,), 0.02))
-    values = generator.packed(Frames.unpack(flat), conditions.key_points)[conditions.present]
-    generator.scaler.fit(values, least.pack(generator.frame_width))
-    generator.conditions.fit(conditions)
-    relation.conditions.fit(conditions)
-    return generator, relation
+    given: dict[str, Any] = {"examples": examples, "batch": batch, "relation_batch": relation_batch, "ema": ema}
+    given |= {"learning_rate": learning_rate, "mixed_precision": precision and precision == "mixed"}
+    recipe = replace(PRESETS[preset], **{name: value for name, value in given.items() if value is not None})
+    if start_from:
+        model = Weights.load(start_from).config
+        if model.additions != recipe.model.additions:
+            raise InputError(f"The weights in {start_from} are not of the preset {preset}; give the other --preset.")
+        if start_from.resolve() == out.resolve():
+            raise InputError(f"Fine-tuning would overwrite the weights in {start_from}; choose another --out.")
+        recipe = replace(recipe, model=model)
+    if seed < 0:
+        raise InputError(f"seed is {seed}; it must be at least 0.")
+    Session(data, out, recipe if steps is None else recipe.lasting(steps), seed, hold_out, start_from).run(device)
 
 
 if __name__ == "__main__":
-    try:
-        tyro.cli(train)
-    except InputError as error:
-        sys.exit(str(error))
+    run_command(train)

@@ -1,58 +1,65 @@
-"""Drawing many re-solved examples, on every core. The result does not depend on how many there are."""
+"""Drawing a chunk of re-solved examples. The result depends on its numbers alone, not on other chunks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from joblib import Parallel, delayed
-from torch import Tensor
 from tqdm import tqdm
 
-from rog_models.config import Habit, ModelConfig
-from rog_models.errors import InputError
+from rog_models.config import ModelConfig
 from training.augment.examples import Example, Resolver
 from training.augment.objects import random_shape
 from training.augment.posture import Postures
 from training.data.clip import Clip
+from training.repertoire import Repertoire
 
-CHUNK = 500  # Examples that share a pool of shapes.
 EXAMPLES_A_SHAPE = 10
 TRIES = 200
 ENOUGH_CLIPS = 6  # An action with fewer gets fewer examples.
+CLIPS_A_CHUNK = 64  # Of each action, at most, so that a worker never holds a large data set.
 
 
 @dataclass(frozen=True)
-class Augmentation:
-    clips: dict[str, list[Clip]]
-    habits: dict[str, Habit]
-    texts: dict[str, Tensor]
+class Chunk:
+    """Examples that share a pool of clips and of shapes."""
+
+    numbers: range
+    repertoire: Repertoire
     config: ModelConfig
     seed: int
 
-    def examples(self, count: int) -> list[Example]:
-        postures = Postures.of([clip for clips in self.clips.values() for clip in clips])
-        chunks = [range(count)[start : start + CHUNK] for start in range(0, count, CHUNK)]
-        workers = Parallel(n_jobs=-1 if len(chunks) > 1 else 1, return_as="generator", max_nbytes=None)
-        examples: list[Example] = []
-        with tqdm(total=count, desc="Re-solving clips", unit="clip", smoothing=0) as bar:
-            for made in workers(delayed(self._chunk)(chunk, postures) for chunk in chunks):
-                examples += made
-                bar.update(len(made))
-        return examples
+    @classmethod
+    def of(cls, numbers: range, repertoire: Repertoire, config: ModelConfig, seed: int) -> "Chunk":
+        rng = np.random.default_rng([seed, numbers.start, 1])
+        clips = {action: _some(group, rng) for action, group in repertoire.clips.items()}
+        return cls(numbers, replace(repertoire, clips=clips), config, seed)
 
     @torch.no_grad()
-    def _chunk(self, numbers: range, postures: Postures) -> list[Example]:
-        rng = np.random.default_rng([self.seed, numbers.start])
-        scans = list({clip.object_name: clip.mesh for clips in self.clips.values() for clip in clips}.values())
-        shapes = [random_shape(scans, rng) for _ in numbers[::EXAMPLES_A_SHAPE]]
-        resolver = Resolver(self.clips, self.habits, shapes, postures, self.config.stride)
-        shares = np.array([min(habit.clips, ENOUGH_CLIPS) ** 2 for habit in self.habits.values()])
-        actions = rng.choice(list(self.habits), len(numbers), p=shares / shares.sum())
-        return [self._example(resolver, action, rng, number) for number, action in zip(numbers, actions, strict=True)]
-
-    def _example(self, resolver: Resolver, action: str, rng: np.random.Generator, seed: int) -> Example:
-        for _ in range(TRIES):
-            if drawn := resolver.draw(action, rng):
+    def examples(self) -> list[Example]:
+        """Once an action has defeated the solver, its clips are taken as they are, or mirrored."""
+        rng, habits = np.random.default_rng([self.seed, self.numbers.start]), self.repertoire.habits
+        resolver = self._resolver(rng)
+        shares = np.array([min(habit.clips, ENOUGH_CLIPS) ** 2 for habit in habits.values()])
+        actions = rng.choice(list(habits), len(self.numbers), p=shares / shares.sum()).tolist()
+        examples, tries = [], dict.fromkeys(habits, TRIES)
+        for number, action in zip(self.numbers, actions, strict=True):
+            text, clips = self.repertoire.texts[action], self.repertoire.clips[action]
+            if drawn := next(filter(None, (resolver.draw(action, rng) for _ in range(tries[action]))), None):
                 motion, shape, plan = drawn
-                return Example.of(motion, shape, self.texts[action], self.config, seed, plan)
-        raise InputError(f"The clips of {action!r} could not be re-solved cleanly in {TRIES} tries.")
+                examples.append(Example.of(motion, shape, text, self.config, number, plan))
+                continue
+            if tries[action]:
+                tqdm.write(f"The clips of {action!r} could not be re-solved in {TRIES} tries; taking them as they are.")
+            clip, tries[action] = clips[rng.integers(len(clips))], 0
+            examples.append(Example.as_captured(clip, text, self.config, number, mirrored=rng.random() < 0.5))
+        return examples
+
+    def _resolver(self, rng: np.random.Generator) -> Resolver:
+        clips = self.repertoire.every_clip
+        scans = [clip.mesh for clip in {clip.object_name: clip for clip in clips}.values()]
+        shapes = [random_shape(scans, rng) for _ in self.numbers[::EXAMPLES_A_SHAPE]]
+        return Resolver(self.repertoire.clips, self.repertoire.habits, shapes, Postures.of(clips), self.config.stride)
+
+
+def _some(clips: list[Clip], rng: np.random.Generator) -> list[Clip]:
+    return [clips[index] for index in sorted(rng.permutation(len(clips))[:CLIPS_A_CHUNK])]

@@ -23,7 +23,7 @@ from training.augment.objects import varied
 from training.augment.posture import Postures
 from training.augment.redirect import random_plan, redirected
 from training.augment.retarget import with_another_body, with_another_object
-from training.data.clip import Clip
+from training.data.clip import Clip, hold_of
 
 PLANNED_SHARE = 0.35
 OWN_OBJECT_SHARE = 0.06
@@ -47,6 +47,13 @@ class Example:
         track = plan.track[::stride] if plan else _track_of(motion, stride) * config.additions
         conditions = Conditions.of(text, motion.offsets, shape, seed, guide)
         return cls(Frames.of(motion, track, conditions.key_points[0]).pack(FULL_WIDTH), conditions, plan is not None)
+
+    @classmethod
+    def as_captured(cls, clip: Clip, text: Tensor, config: ModelConfig, seed: int, mirrored: bool = False) -> "Example":
+        motion, shape = clip.motion[: LONGEST : config.stride], clip.shape
+        if mirrored:
+            motion, shape = motion.mirrored(), shape.transformed(_MIRROR)
+        return cls.of(motion, shape, text, config, seed, None)
 
 
 @dataclass(frozen=True)
@@ -119,7 +126,7 @@ def _track_of(motion: Motion, stride: int) -> Tensor:
 
 
 def _plan_of(motion: Motion, stride: int) -> Plan:
-    grasp, release = runs(motion.touching.amax(-1) > 0.5, bridge=len(motion))[0]
+    grasp, release = hold_of(motion)
     track, person, planted = (
         signal.repeat_interleave(stride, 0) for signal in (_track_of(motion, stride), motion.person, motion.planted)
     )

@@ -1,9 +1,10 @@
 """A captured clip, in the one form that training takes."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
-import numpy as np
 import torch
 from trimesh import Trimesh
 
@@ -14,75 +15,94 @@ from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.quality import effect_of, figures, heights
 from rog_models.timeline import runs, smoothed
+from training.data.capture import Capture, Label
+from training.data.stance import Stance, Stances
 
-COARSE_GRID = 20_000  # Cells; training prepares hundreds of shapes.
+FLOOR_ERROR = 0.12  # Metres by which a capture's floor may be off. Anything higher up is really in the air.
 
 
-@dataclass(frozen=True, eq=False)
-class Clip:
-    name: str
-    subject: str
-    object_name: str
-    caption: str
-    mesh: Trimesh  # Upright, with its anchor at the origin.
-    shape: Shape
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Clip(Label):
+    """The object starts over the origin, with the person at its -X side."""
+
+    stance: Stance
+    yaw: float  # Of the object's frame, in the stance's.
     motion: Motion
+    sound: bool  # Whether it goes from rest to rest on the floor, and the object is seen to be handled.
 
     @classmethod
-    def of(cls, name: str, caption: str, scan: Trimesh, raw: Motion) -> "Clip":
-        """From a capture as it comes, named `subject_object_take`, with the mesh in any frame of its own.
+    def of(cls, capture: Capture, stances: Stances) -> "Clip":
+        """The object is stood up as it is at the start, both it and the body are put on the floor, and the
+        object's frame is squared."""
+        raw = capture.motion
+        stance = stances.like(capture.scan, raw.R_world_object[0])
+        R_world_object, shape = raw.R_world_object @ stance.R_upright_scan.T, stance.shape
+        motion = replace(raw, anchor=raw.anchor + rotate(R_world_object, stance.anchor), R_world_object=R_world_object)
+        motion, on_floor = _levelled(motion, shape)
+        motion = with_contacts(motion, shape)
 
-        The object is stood up as it is at the start, both it and the body are put on the floor, and the object's
-        frame is squared, with the person at its -X side.
-        """
-        vertices = torch.tensor(scan.vertices, dtype=torch.float32) @ raw.R_world_object[0].T
-        low, high = vertices.aminmax(dim=0)
-        anchor = torch.cat([(low[:2] + high[:2]) / 2, low[2:]])
-        R_world_object = raw.R_world_object @ raw.R_world_object[0].T
-        motion = replace(raw, anchor=raw.anchor + rotate(R_world_object, anchor), R_world_object=R_world_object)
-        mesh = Trimesh((vertices - anchor).numpy(), scan.faces, process=False)
-        shape = Shape.of(mesh.vertices, mesh.faces, COARSE_GRID)
-        motion = with_contacts(_levelled(motion, shape), shape)
-
-        subject, object_name, _ = name.split("_")
-        clip = cls(name, subject, object_name, caption, mesh, shape, motion)
-        quarters = round((clip.person_yaw - shape.square_yaw) / (np.pi / 2))
-        return clip.seen_from(shape.square_yaw + quarters * np.pi / 2)
-
-    def seen_from(self, yaw: float) -> "Clip":
-        """With the object's frame turned by `yaw`, and the world's put where that frame starts."""
-        motion = self.motion.object_turned(yaw)
+        quarters = round((_person_yaw(motion) - shape.square_yaw) / (math.pi / 2))
+        yaw = shape.square_yaw + quarters * math.pi / 2
+        motion = motion.object_turned(yaw)
         motion = motion.moved(inverted(motion.object[0]))
-        mesh = Trimesh(self.mesh.vertices @ about_z(torch.tensor(yaw)).numpy(), self.mesh.faces, process=False)
-        return replace(self, mesh=mesh, shape=self.shape.seen_from(yaw), motion=motion)
+        sound = on_floor and _is_sound(motion, shape.seen_from(yaw))
+        return cls(**label_of(capture), stance=stance, yaw=yaw, motion=motion, sound=sound)
+
+    @property
+    def shape(self) -> Shape:
+        return self.stance.shape.seen_from(self.yaw)
+
+    @property
+    def mesh(self) -> Trimesh:
+        mesh = self.stance.mesh
+        return Trimesh(mesh.vertices @ about_z(torch.tensor(self.yaw)).numpy(), mesh.faces, process=False)
 
     @cached_property
     def hold(self) -> tuple[int, int]:
-        """The first frame in which the object is touched, and the one after the last."""
-        held = runs(self.motion.touching.amax(-1) > 0.5) or [(0, len(self.motion))]
-        return held[0][0], held[-1][1]
+        return hold_of(self.motion)
 
     @cached_property
     def person_yaw(self) -> float:
-        """The direction, in the object's frame, in which the person has the object while handling it."""
-        early = self.motion[self.hold[0] : (self.hold[0] + self.hold[1]) // 2]
-        R_floor = about_z(early.object[:, 2])
-        upright = early.R_world_object[:, 2, 2].clamp_min(0.01)[:, None] ** 4
-        x, y, _ = (rotate(R_floor.mT, early.anchor - early.pelvis) * upright).sum(0)
-        return torch.atan2(y, x).item()
-
-    @cached_property
-    def sound(self) -> bool:
-        """Whether it goes from rest to rest on the floor, and the object is seen to be handled."""
-        whole = self.hold[0] > 2 and effect_of(self.motion, self.shape) is not None
-        measured = figures(self.motion, self.shape)
-        handled = measured["contact"] > 0.2 or bool(self.motion.touching[:, 2:].any())
-        return whole and handled and measured["unheld"] < 0.25
+        return _person_yaw(self.motion)
 
 
-def _levelled(motion: Motion, shape: Shape) -> Motion:
-    """The floor of a capture is a few centimetres off, differently for the body and the object."""
+def label_of(labelled: Label) -> dict[str, Any]:
+    return {field.name: getattr(labelled, field.name) for field in fields(Label)}
+
+
+def hold_of(motion: Motion) -> tuple[int, int]:
+    """The first frame in which the object is touched, and the one after the last; without a touch, all frames."""
+    held = runs(motion.touching.amax(-1) > 0.5) or [(0, len(motion))]
+    return held[0][0], held[-1][1]
+
+
+def _person_yaw(motion: Motion) -> float:
+    """The direction, in the object's frame, in which the person has the object while handling it."""
+    grasp, release = hold_of(motion)
+    early = motion[grasp : (grasp + release) // 2]
+    R_floor = about_z(early.object[:, 2])
+    upright = early.R_world_object[:, 2, 2].clamp_min(0.01)[:, None] ** 4
+    x, y, _ = (rotate(R_floor.mT, early.anchor - early.pelvis) * upright).sum(0)
+    return torch.atan2(y, x).item()
+
+
+def _is_sound(motion: Motion, shape: Shape) -> bool:
+    whole = hold_of(motion)[0] > 2 and effect_of(motion, shape) is not None
+    measured = figures(motion, shape)
+    handled = measured["contact"] > 0.2 or bool(motion.touching[:, 2:].any())
+    return whole and handled and measured["unheld"] < 0.25
+
+
+def _levelled(motion: Motion, shape: Shape) -> tuple[Motion, bool]:
+    """The floor of a capture is a few centimetres off, differently for the body and the object.
+
+    That can be mended only if the feet stay on the floor and the object starts there, which the flag tells.
+    Otherwise both move as one.
+    """
+    body_rise = TOE_HEIGHT - smoothed(motion.joints[:, TOES, 2].amin(-1), 12)
+    object_rise, usual = -heights(motion, shape)[0], body_rise.median()
+    on_floor = bool(max((body_rise - usual).abs().max(), (object_rise - usual).abs()) < FLOOR_ERROR)
     pelvis, anchor = motion.pelvis.clone(), motion.anchor.clone()
-    pelvis[:, 2] += TOE_HEIGHT - smoothed(motion.joints[:, TOES, 2].amin(-1), 12)
-    anchor[:, 2] -= heights(motion, shape)[0]
-    return replace(motion, pelvis=pelvis, anchor=anchor)
+    pelvis[:, 2] += body_rise if on_floor else usual
+    anchor[:, 2] += object_rise if on_floor else usual
+    return replace(motion, pelvis=pelvis, anchor=anchor), on_floor

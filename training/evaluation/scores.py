@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from rog_models import Interaction
-from rog_models.body.mannequin import mannequin
+from rog_models.body.mannequin import Mannequin, mannequin
 from rog_models.geometry.rotations import inverted
 from rog_models.geometry.surface import Surface
 from rog_models.motion import Motion
@@ -33,15 +33,18 @@ class Judge:
         mesh = self.prepared.mesh
         return Surface(mesh.vertices - mesh.anchor, mesh.faces)
 
-    def score(self, clip: Interaction, verb: str) -> Score:
+    def score(self, clip: Interaction, effect: str | None, body: Mannequin | None = None) -> Score:
+        """`effect` is the one that was asked for, and `body` has the skin, if that is not the mannequin's."""
         motion, shape = self.prepared.motion(clip), self.prepared.shape
-        skin = motion.in_object(torch.from_numpy(mannequin(clip.rest_offsets).posed(clip)))
+        skin = motion.in_object(torch.from_numpy((body or mannequin(clip.rest_offsets)).posed(clip)))
         boxed = ((skin > shape.bounds[0] + 0.03) & (skin < shape.bounds[1] - 0.03)).all(-1)
         inside = torch.zeros_like(boxed)
         if boxed.any():
-            inside[boxed] = self._surface.encloses(skin[boxed]) & (self._surface.distance(skin[boxed]) > 0.04)
+            inside[boxed] = self._surface.distance(skin[boxed]) > 0.04
+        if inside.any():
+            inside[inside.clone()] = self._surface.encloses(skin[inside])
         return {
-            "obeys": float(effect_of(motion, shape) == verb),
+            "obeys": float(effect_of(motion, shape) == effect),
             **figures(motion, shape, self._surface.distance),
             "skin_inside": inside.any(-1).float().mean().item(),
             "seconds": clip.duration,
@@ -69,4 +72,4 @@ def signature(motion: Motion) -> Tensor:
 
 def apart(first: Tensor, second: Tensor) -> Tensor:
     """(N, M): the mean distance between matching joints of each pair of signatures, in metres."""
-    return (first[:, None] - second[None]).norm(dim=-1).mean((-1, -2))
+    return torch.stack([(second - one).norm(dim=-1).mean((-1, -2)) for one in first])

@@ -1,0 +1,100 @@
+"""The product's figures: a lift, a push and a pull of meshes that were not trained on. docs/quality.md defines them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import cycle, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+from trimesh import Trimesh
+
+from rog_models import Interaction, QualityError, Synthesizer
+from rog_models.files import written_whole
+from rog_tools.render.pictures import sheet
+from training.data.clip import Clip
+from training.evaluation.novelty import Neighbours
+from training.evaluation.scenes import misses, random_scene
+from training.evaluation.scores import Judge, Score, apart, signature, summary
+
+VERBS = ("lift", "push", "pull")
+SHEET_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Request:
+    mesh: str
+    verb: str
+    seed: int
+    scene: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trial:
+    judges: dict[str, Judge]
+    requests: list[Request]
+    scores: list[Score]
+    made: list[tuple[Request, Interaction]]  # Those that were not refused.
+
+    @classmethod
+    def of(cls, rog: Synthesizer, meshes: dict[str, Trimesh], seeds: int, scenes: int) -> "Trial":
+        """With `scenes`, that many random directed ones in place of each mesh, verb and seed."""
+        judges = {name: Judge(rog.prepare(mesh)) for name, mesh in meshes.items()}
+        verbs = [verb for verb in VERBS if verb in rog.actions]
+        requests = _scenes(judges, verbs, scenes) or [Request(*row) for row in product(judges, verbs, range(seeds))]
+        results = [_attempt(rog, judges[each.mesh], each) for each in tqdm(requests, "Generating", unit="clip")]
+        made = [(request, clip) for request, (clip, _) in zip(requests, results, strict=True) if clip]
+        return cls(judges, requests, [score for _, score in results], made)
+
+    def report(self, scans: set[str], training: list[Clip]) -> dict[str, Any]:
+        """Prints the figures, with those of `scans` apart, and gives them with each request's."""
+        pairs = list(zip(self.requests, self.scores, strict=True))
+        groups = {"all": self.scores, "unseen scans": [score for request, score in pairs if request.mesh in scans]}
+        groups["variety, m"] = self._variety(training)
+        report: dict[str, Any] = {title: summary(scores) for title, scores in groups.items() if scores}
+        for title, rows in report.items():
+            print(f"\n{title:26}{'mean':>9}{'worst tenth':>13}{'worst':>9}")
+            for name, row in rows.items():
+                cells = (f"{value:{width}.4f}" for value, width in zip(row.values(), (9, 13, 9), strict=False))
+                print(f"{name:26}{''.join(cells)}")
+        return report | {"requests": [vars(request) | score for request, score in pairs]}
+
+    def save_picture(self, path: Path) -> None:
+        shown = [self.made[row] for row in sorted(np.random.default_rng(0).permutation(len(self.made))[:SHEET_ROWS])]
+        labels = [f"{request.verb}, {request.mesh}, seed {request.seed}" for request, _ in shown]
+        with written_whole(path) as draft:
+            sheet([clip for _, clip in shown], labels, frames=7, size=(200, 210)).save(draft)
+
+    def _variety(self, training: list[Clip]) -> list[Score]:
+        """How far results are from those of other seeds and from the training clips, and those from each other."""
+        groups = defaultdict(list)
+        for request, clip in self.made:
+            if not request.scene:
+                groups[request.mesh, request.verb].append(signature(self.judges[request.mesh].prepared.motion(clip)))
+        stacks = [torch.stack(group) for group in groups.values() if len(group) > 1]
+        scores = [{"between seeds": apart(one, one).sum().item() / (len(one) ** 2 - len(one))} for one in stacks]
+        if training and stacks:
+            neighbours = Neighbours.of(training)
+            gaps = neighbours.nearest(torch.cat(stacks), 1)[:, 0]
+            scores += [{"to nearest training clip": gap} for gap in gaps.tolist()]
+            scores += [{"between training clips": gap} for gap in neighbours.among_themselves[:, 0].tolist()]
+        return scores
+
+
+def _scenes(judges: dict[str, Judge], verbs: list[str], count: int) -> list[Request]:
+    rng = np.random.default_rng(0)
+    return [
+        Request(mesh, str(rng.choice(verbs)), seed, random_scene(judges[mesh].prepared.shape, rng))
+        for seed, mesh in zip(range(count), cycle(judges), strict=False)
+    ]
+
+
+def _attempt(rog: Synthesizer, judge: Judge, request: Request) -> tuple[Interaction | None, Score]:
+    try:
+        clip = rog.generate(judge.prepared, f"{request.verb} the object", seed=request.seed, **request.scene)
+    except QualityError:
+        return None, {"refused": 1, "obeys": 0}
+    missed = misses(clip, request.scene) if request.scene else {}
+    return clip, {"refused": 0} | judge.score(clip, request.verb) | missed

@@ -1,0 +1,96 @@
+"""One whole training, from a data set's folder to a weights folder."""
+
+import json
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rog_models.errors import InputError
+from rog_models.networks.weights import Weights
+from rog_models.text.clip import ClipText
+from training.data import read_clips
+from training.data.clip import Clip
+from training.dataset import Dataset
+from training.loop import Run
+from training.monitor import Monitor
+from training.networks import PARTS, Networks
+from training.preparation import prepared
+from training.presets import Recipe
+from training.repertoire import FEWEST_CLIPS, Repertoire
+from training.storage import reading, save_json
+from training.team import Team
+from training.words import train_reader
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Session:
+    data: Path
+    out: Path
+    recipe: Recipe
+    seed: int = 0
+    hold_out: bool = False
+    start_from: Path | None = None  # Weights of the recipe's `model`.
+
+    def run(self, device: str | None = None) -> None:
+        with Team.joined(device) as team:
+            team.check(self.recipe.batch, self.recipe.relation_batch)
+            if not team.leads:
+                team.wait()
+                dataset = Dataset.load(self.out / "run" / "examples", self.recipe.model)
+                self._train(self._networks(dataset), dataset, team, None)
+                return
+            repertoire, held_out = self._clips()
+            dataset = prepared(self.out / "run" / "examples", repertoire, self.recipe, self.seed)
+            team.wait()
+            networks = self._networks(dataset)
+            monitor = Monitor(self.out / "run" / "tensorboard", networks, repertoire, held_out, team.device)
+            self._train(networks, dataset, team, monitor)
+        captions = {action: [clip.caption for clip in clips] for action, clips in repertoire.clips.items()}
+        train_reader(captions, ClipText(), examples=self.recipe.reader_examples).save(self.out)
+        habits, texts = repertoire.habits, repertoire.texts
+        Weights(self.recipe.model, habits, texts, networks.generator, networks.relation).save(self.out)
+        print(f"The weights are in {self.out}.")
+
+    def _clips(self) -> tuple[Repertoire, list[Clip]]:
+        """What is trained on, and what is held out."""
+        clips = read_clips(self.data, "train")
+        kept = [clip for clip in clips if not (self.hold_out and clip.for_validation)]
+        repertoire = Repertoire.of(kept, choosy=self.recipe.model.additions)
+        recipe = asdict(replace(self.recipe, steps=1, relation_steps=1))  # Only a run's length may change.
+        start_from = self.start_from and str(self.start_from.resolve())
+        claim(self.out / "run", repertoire.every_clip, recipe=recipe, seed=self.seed, start_from=start_from)
+        print("Actions:", _counted({action: habit.clips for action, habit in repertoire.habits.items()}))
+        if left_out := Counter(clip.action for clip in kept if clip.action not in repertoire.habits):
+            print(f"Left out for want of {FEWEST_CLIPS} sound clips:", _counted(left_out))
+        return repertoire, [clip for clip in clips if self.hold_out and clip.for_validation]
+
+    def _networks(self, dataset: Dataset) -> Networks:
+        if self.start_from is None:
+            return Networks.new(dataset, self.recipe, self.seed)
+        start = Weights.load(self.start_from)
+        return Networks(start.generator, start.relation, self.recipe)
+
+    def _train(self, networks: Networks, dataset: Dataset, team: Team, monitor: Monitor | None) -> None:
+        for part in PARTS:
+            run = Run(self.out / "run" / f"{part}.safetensors", dataset, self.recipe, team, self.seed)
+            networks.train(part, run, partial(monitor.watch, part) if monitor else None)
+
+
+def claim(folder: Path, clips: list[Clip], **settings: Any) -> None:
+    """Refuse to go on in a folder whose files were made of other clips or with other settings."""
+    settings |= {"format_version": FORMAT_VERSION, "clips": sorted(clip.name for clip in clips)}
+    path = folder / "settings.json"
+    if not path.exists():
+        save_json(path, settings)
+    with reading(path, "the settings of an earlier run"):
+        earlier = json.loads(path.read_bytes())
+        if changed := [name for name in settings if earlier.get(name) != settings[name]]:
+            raise InputError(f"{folder} holds a run that differs in its {' and '.join(changed)}; choose another --out.")
+
+
+def _counted(clips: dict[str, int]) -> str:
+    return ", ".join(f"{action} ({count} clips)" for action, count in clips.items())

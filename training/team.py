@@ -1,0 +1,61 @@
+"""The processes that train together under torchrun, or the one that trains alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from rog_models.errors import InputError
+from rog_models.runtime import chosen_device
+from training.dataset import Batch
+
+PATIENCE = timedelta(hours=6)  # The others wait while the leader prepares the examples.
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @classmethod
+    @contextmanager
+    def joined(cls, device: str | None) -> Iterator["Team"]:
+        where = chosen_device(device)
+        if not distributed.is_torchelastic_launched():
+            yield cls(where)
+            return
+        if where.type == "cuda":
+            where = chosen_device(f"cuda:{os.environ['LOCAL_RANK']}")
+            torch.cuda.set_device(where)
+        distributed.init_process_group("nccl" if where.type == "cuda" else "gloo", timeout=PATIENCE)
+        try:
+            yield cls(where, distributed.get_rank(), distributed.get_world_size())
+        finally:
+            distributed.destroy_process_group()
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone writes files."""
+        return self.rank == 0
+
+    def wait(self) -> None:
+        if self.size > 1:
+            distributed.barrier()
+
+    def synchronised(self, module: nn.Module) -> nn.Module:
+        return DistributedDataParallel(module) if self.size > 1 else module
+
+    def check(self, *batch_sizes: int) -> None:
+        if uneven := [size for size in batch_sizes if size % self.size]:
+            raise InputError(f"A batch of {uneven[0]} cannot be shared equally among {self.size} processes.")
+
+    def share(self, batch: Batch) -> Batch:
+        """This process's rows of a batch that all have drawn alike, on its device."""
+        rows = slice(self.rank, None, self.size)
+        return batch[0][rows].to(self.device), batch[1].rows(rows).to(self.device)
