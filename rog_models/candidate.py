@@ -1,6 +1,6 @@
 """One draw of one action, from the generator's numbers to a finished motion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -19,7 +19,7 @@ from rog_models.solve.collision import Spheres, hull_gaps
 from rog_models.solve.contact import Contacts
 from rog_models.solve.joining import eased_clock, standing_at, started_from
 from rog_models.solve.resting import settle
-from rog_models.timeline import sampled, smoothed
+from rog_models.timeline import sampled, smoothed, widened
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,20 @@ class Candidate:
         """Every frame, in the scene's frame and for the staging's shape, as the networks made it."""
         if self.config.patch > 1:  # The seams between tokens would show as a tremor.
             key_frames = key_frames.filtered(lambda signal: smoothed(signal, 0.35 * self.config.patch))
+        if self.staging.plan is not None:  # The plan's track is the anchor's own.
+            key_frames = replace(key_frames, anchor=key_frames.anchor * torch.tensor([0, 0, 1]))
         clock = eased_clock(self.staging.frames)
         motion = key_frames.at(clock / self.config.stride).moved(sampled(self._track, clock))
         if self.staging.plan is None:
             motion = motion.moved(composed(self.staging.start, inverted(motion.object[0])))
         return motion if self.config.additions else with_contacts(motion, self.staging.shape)
 
-    def solved(self, rough: Motion) -> Motion:
+    def solved(self, rough: Motion, standoff: float) -> Motion:
+        """`standoff` moves the person, and so the grips, that many metres back from the object while holding it."""
         shape, plan, first = self.staging.shape, self.staging.plan, self.leg.before
         motion = settle(rough, shape, self.staging.start, None if plan is None else plan.track[-1])
+        holding = smoothed(widened(motion.touching.amax(-1), 12), 6)
+        motion = replace(motion, pelvis=motion.pelvis + standoff * holding[:, None] * motion.away)
         if first is None and self.leg.person is not None:
             first = standing_at(self.leg.person, motion, shape)
         if first is not None:

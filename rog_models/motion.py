@@ -6,6 +6,7 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from rog_models.body.kinematics import joint_positions
 from rog_models.body.skeleton import MIRRORED, PELVIS
@@ -50,6 +51,11 @@ class Motion:
     def object(self) -> Tensor:
         """(T, 3): the floor pose under the anchor."""
         return torch.cat([self.anchor[:, :2], unwrapped(yaw_of(self.R_world_object))[:, None]], -1)
+
+    @cached_property
+    def away(self) -> Tensor:
+        """(T, 3): the level direction from the object to the person."""
+        return on_floor(normalize((self.pelvis - self.anchor)[:, :2], dim=-1))
 
     def in_object(self, points: Tensor) -> Tensor:
         """(T, N, 3) points of the world, in the object's frame."""

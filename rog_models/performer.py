@@ -22,6 +22,7 @@ from rog_models.sampling.samplers import Sampler
 Progress = Callable[[str, float], None]
 
 ROUNDS = 3  # Of fresh candidates, before a request is refused.
+STANDOFF = 0.04  # Metres further from the object for each try: most faults are of a body that is too close.
 SOLVES = 3  # Candidates solved in a round, at most.
 GOOD = {"unheld": 0.02, "grip_gap": 4.5, "slip": 2.5, "slide": 0.15, "through_body": 0.0}  # No need to try another.
 
@@ -59,12 +60,13 @@ class Performer:
         """The jobs are sampled as one batch. Each one's result depends on its own `rng` alone."""
         best: dict[int, Performance] = {}
         waiting = list(range(len(jobs)))
-        for _ in range(ROUNDS):
+        for round_ in range(ROUNDS):
             drawn = self._draw([jobs[index] for index in waiting], shape, progress)
             for done, (index, candidates) in enumerate(zip(waiting, drawn, strict=True)):
-                for candidate in sorted(candidates, key=lambda candidate: candidate.roughness)[:SOLVES]:
+                ranked = sorted(candidates, key=lambda candidate: candidate.roughness)[:SOLVES]
+                for tries, candidate in enumerate(ranked, start=2 * round_):
                     progress("solving", 0.5 + 0.5 * done / len(waiting))
-                    made = self._finish(candidate)
+                    made = self._finish(candidate, tries * STANDOFF)
                     best[index] = min(best.get(index, made), made, key=lambda performance: performance.excess)
                     if not self.solve or not made.excess:
                         break
@@ -97,10 +99,10 @@ class Performer:
             guide = planned[torch.arange(key_frames).clamp_max(len(planned) - 1)]
         return Conditions.of(job.text, job.offsets, staging.shape, seed, guide)
 
-    def _finish(self, candidate: Candidate) -> Performance:
+    def _finish(self, candidate: Candidate, standoff: float) -> Performance:
         motion = candidate.rough(self.sampler.guide(candidate.key_frames, candidate.conditions))
         if self.solve:
-            motion = candidate.solved(motion)
+            motion = candidate.solved(motion, standoff)
         shape, side = candidate.staging.shape, candidate.staging.side
         quality = figures(motion, shape) | {"obeys": float(obeys(motion, shape, candidate.leg.habit))}
         key_points = candidate.conditions.key_points[0] @ about_z(torch.tensor(side)).T

@@ -65,9 +65,11 @@ class PreparedObject:
         """Where a clip leaves off, for another to go on from."""
         if not isinstance(clip, Interaction):
             raise SceneError(f"after must be an Interaction; got {type(clip).__name__}.")
-        if clip.object_vertices.shape != self.mesh.vertices.shape or not np.allclose(
-            clip.object_vertices, self.mesh.vertices, atol=1e-4
-        ):
+        theirs, ours = (  # The same triangles, in whatever order a file has put them.
+            np.sort(vertices[faces].reshape(-1, 3), axis=0)
+            for vertices, faces in ((clip.object_vertices, clip.object_faces), (self.mesh.vertices, self.mesh.faces))
+        )
+        if theirs.shape != ours.shape or not np.allclose(theirs, ours, atol=1e-4):
             raise SceneError("The clip to go on from has another mesh than this request.")
         checked_offsets(clip.rest_offsets)
         last = self.motion(clip)[-1:]

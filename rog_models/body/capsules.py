@@ -50,5 +50,10 @@ def capsules(rest_offsets: NDArray[np.floating]) -> list[Capsule]:
         placed("chest", "spine3", (-0.01, 0.05, 0.06), (-0.01, -0.05, 0.06), 0.11),
         placed("head", "head", (0.02, 0, 0.02), (0.01, 0, 0.07), 0.088),
         *(along(f"{side}_{name}", f"{side}_{far}", radius) for side in sides for name, far, radius in _LIMBS),
+        *(placed(f"{side}_heel", f"{side}_ankle", (-0.03, 0, -0.04), (0.05, 0, -0.04), 0.035) for side in sides),
+        *(
+            placed(f"{side}_fingers", f"{side}_wrist", (0, 0.12 * out, -0.007), (0, 0.175 * out, -0.007), 0.018)
+            for side, out in zip(sides, (1, -1), strict=True)
+        ),
         *(placed(f"{side}_toes", f"{side}_foot", (0, 0, 0.01), (0.04, 0, 0.01), 0.03) for side in sides),
     ]

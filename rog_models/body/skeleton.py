@@ -96,7 +96,7 @@ def checked_offsets(given: ArrayLike) -> NDArray[np.float32]:
     joints = rest_positions(offsets)
     usual = rest_positions(scaled_to(default_offsets(), body_height(offsets)))
     gaps = np.linalg.norm(joints - usual, axis=1)
-    if gaps.max() > 0.25:
+    if gaps.max() > 0.35:
         raise SceneError(
             f"rest_offsets put {JOINT_NAMES[gaps.argmax()]} {gaps.max():.2f} m from its usual place. They must "
             "be metres from each joint's parent, in a T-pose with Z up, facing +X."

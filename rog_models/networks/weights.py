@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from rog_models.config import Habit, ModelConfig
@@ -35,7 +35,9 @@ class Weights:
         }
         for name, state in tensors.items():
             with written_whole(Path(folder, f"{name}.safetensors")) as draft:
-                save_file({key: (t.half() if t.ndim > 1 else t.clone()).cpu() for key, t in state.items()}, draft)
+                draft.write_bytes(
+                    save({key: (t.half() if t.ndim > 1 else t.clone()).cpu() for key, t in state.items()})
+                )
         habits = {action: asdict(habit) for action, habit in self.habits.items()}
         described = {"format_version": FORMAT_VERSION, "model": asdict(self.config), "actions": habits}
         with written_whole(Path(folder, "config.json")) as draft:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from rog_models.body.skeleton import FPS
 from rog_models.config import Habit
-from rog_models.geometry.rotations import composed, inverted
+from rog_models.geometry.rotations import composed, inverted, wrapped
 from rog_models.geometry.shape import Shape
 from rog_models.planning.ways import person_way
 from rog_models.solve.footsteps import planted_during, swings_of
@@ -19,6 +19,7 @@ STANCE = 0.38  # Metres from the object's near face to where the person stands.
 WIDEST_GRIP = 0.55  # Half the width of an object that can still be held by its sides.
 WALKING = 0.85, 1.9  # m/s and rad/s, without the object.
 SIDESTEPPING = 0.36  # m/s, round the object.
+BENDING = 4.0  # rad/s, of the direction of travel.
 PACES = 0.65, 1.3  # The range of speeds, as shares of the usual ones.
 REACH, RISE = 24, 36  # Frames before the grasp, and after the release.
 EASING = 5.0  # Frames.
@@ -94,8 +95,12 @@ class Ways:
 
 
 def _frames_along(way: Tensor, speed: float, turning: float) -> Tensor:
+    """(N,): when each pose is reached. Turning takes time, and so does a sharp bend in the way."""
     moves = steps(way)
-    return (torch.hypot(moves[:, :2].norm(dim=-1) / speed, moves[:, 2] / turning) * FPS + 1e-4).cumsum(0)
+    lengths, directions = moves[:, :2].norm(dim=-1), torch.atan2(moves[:, 1], moves[:, 0])
+    bends = wrapped(steps(directions)) * (torch.minimum(lengths, lengths.roll(1)) > 1e-4)
+    seconds = torch.stack([lengths / speed, moves[:, 2] / turning, bends / BENDING]).norm(dim=0)
+    return (seconds * FPS + 1e-4).cumsum(0)
 
 
 def _followed(way: Tensor, times: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Keeping the body out of the object.
+"""Keeping the body out of the object and the floor.
 
 The legs, trunk and head stay outside the object's convex hull: its distance has no pockets, so a knee is never
 caught on both sides of a table top. The arms, which must reach into it, stay outside the surface itself.
@@ -10,17 +10,15 @@ from functools import lru_cache
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from rog_models.body.capsules import capsules
-from rog_models.geometry.rotations import on_floor, rotate
+from rog_models.geometry.rotations import rotate
 from rog_models.geometry.shape import HULL_NORMALS, Shape
 from rog_models.motion import Motion
 from rog_models.solve.ik import Rows
 
 WEIGHT = 1 / 0.008
 SKIN = 0.01  # The gap to leave.
-DEEPEST = 5  # Errors a frame for the hull, and as many for the arms.
 FREE_HAND_GAP = 0.045  # More for a hand that holds nothing, so that it does not seem to brush the object.
 
 
@@ -64,10 +62,9 @@ def hull_gaps(motion: Motion, shape: Shape, points: Tensor) -> tuple[Tensor, Ten
 def way_out(motion: Motion, shape: Shape, points: Tensor, radius: Tensor | float) -> Tensor:
     """(T, N, 3): the level move, from the object towards the person, that takes each sphere out of the hull."""
     gaps, normals = hull_gaps(motion, shape, points)
-    away = on_floor(normalize((motion.pelvis - motion.anchor)[:, :2], dim=-1))
     depths = torch.as_tensor(radius)[..., None] + SKIN - gaps
-    progress = (normals * away[:, None]).sum(-1).clamp_min(1e-3)[:, None]
-    return (depths / progress).amin(-1).clamp(0, 0.5)[..., None] * away[:, None]
+    progress = (normals * motion.away[:, None]).sum(-1).clamp_min(1e-3)[:, None]
+    return (depths / progress).amin(-1).clamp(0, 0.5)[..., None] * motion.away[:, None]
 
 
 @dataclass(frozen=True)
@@ -96,8 +93,19 @@ class OutsideSurface:
         return _push(self.spheres.bone, points, outward @ motion.R_world_object.mT, depth)
 
 
-def _push(bone: Tensor, points: Tensor, outward: Tensor, depth: Tensor) -> Rows:
-    depth, which = depth.topk(DEEPEST)
+@dataclass(frozen=True)
+class AboveFloor:
+    spheres: Spheres
+
+    def __call__(self, motion: Motion) -> Rows:
+        points = self.spheres.placed(motion)
+        up = torch.tensor([0.0, 0.0, 1.0]).expand_as(points)
+        return _push(self.spheres.bone, points, up, self.spheres.radius - points[..., 2], deepest=2)
+
+
+def _push(bone: Tensor, points: Tensor, outward: Tensor, depth: Tensor, deepest: int = 5) -> Rows:
+    """Errors for the few deepest spheres of each frame."""
+    depth, which = depth.topk(deepest)
     pick = which[..., None].expand(-1, -1, 3)
     weight = WEIGHT * (1 + depth / 0.015).clamp(0, 1)  # A sphere that has only just come out is held there.
     return Rows.moving(bone[which], points.gather(1, pick), outward.gather(1, pick), depth.clamp(0, 0.1), weight)

@@ -10,7 +10,7 @@ from rog_models.body.skeleton import PALMS, TOES, WRISTS
 from rog_models.geometry.rotations import exp, log
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.solve.collision import FREE_HAND_GAP, SKIN, OutsideHull, OutsideSurface, Spheres, way_out
+from rog_models.solve.collision import FREE_HAND_GAP, SKIN, AboveFloor, OutsideHull, OutsideSurface, Spheres, way_out
 from rog_models.solve.feet import Feet, plant, with_toes_bent
 from rog_models.solve.grips import Grips, Wish, grip
 from rog_models.solve.ik import LIMBS, Term, solve_body
@@ -20,7 +20,7 @@ from rog_models.timeline import ease, sampled, smoothed, widened
 STRIDE = 3  # Most of the work is done on every third frame.
 _LEGS = ("thigh", "shin", "hips")
 _TRUNK = ("belly", "ribs", "chest", "head")
-_ARMS = ("upper_arm", "forearm", "hand")
+_ARMS = ("upper_arm", "forearm", "hand", "fingers")
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class Contacts:
         return [
             OutsideHull(self.shape, Spheres.along(self.motion.offsets, *_LEGS, *_TRUNK)),
             OutsideSurface(self.shape, arms, gap),
+            AboveFloor(Spheres.along(self.motion.offsets, "thigh", "fingers")),
         ]
 
 
@@ -86,6 +87,5 @@ def _step_back(motion: Motion, shape: Shape) -> Tensor:
     """(T, 3): a smooth move of the whole body that takes most of the legs' overlap with the object away."""
     legs, rough = Spheres.along(motion.offsets, *_LEGS), motion[::STRIDE]
     moves = way_out(rough, shape, legs.placed(rough), legs.radius - 0.02)
-    away = torch.nn.functional.normalize((rough.pelvis - rough.anchor) * torch.tensor([1, 1, 0]), dim=-1)
     distance = smoothed(widened(moves.norm(dim=-1).amax(1).clamp_max(0.3), 3), 3)
-    return sampled(smoothed(away, 2) * distance[:, None], torch.arange(len(motion)) / STRIDE)
+    return sampled(smoothed(rough.away, 2) * distance[:, None], torch.arange(len(motion)) / STRIDE)

@@ -65,7 +65,7 @@ def plant(motion: Motion, shape: Shape, keep_first: bool) -> Feet:
 
     planted = planted_during(swings, len(motion))
     swerve = smoothed(widened(_clear_of(shape, motion, poses).norm(dim=-1), 2), 2) * ease(height / 0.04)
-    poses += swerve[..., None] * on_floor(normalize((motion.pelvis - motion.anchor)[:, None, :2], dim=-1))
+    poses += swerve[..., None] * motion.away[:, None]
     toes = torch.cat([poses[..., :2], TOE_HEIGHT + height[..., None]], -1)
     return Feet(toes, about_z(poses[..., 2]) @ exp(pitch[..., None] * _Y), planted)
 

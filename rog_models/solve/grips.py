@@ -65,7 +65,7 @@ def _best_spot(
     """The palm's place and the normal there: near the wish, facing its way, and open to the arm."""
     spots = shape.points + PALM_DEPTH * shape.normals
     cost = (spots - palms.mean(0)).norm(dim=-1) - 0.07 * shape.normals @ normalize(normals.mean(0), dim=0)
-    cost += 2 * (0.05 - spots[:, 2]).clamp_min(0)
+    cost += 2 * (0.035 - spots[:, 2]).clamp_min(0)
     cost += carried * 0.15 * shape.normals[:, 2].clamp_min(0)  # Nothing is lifted by palms laid on top of it.
     for other in others:
         cost += 1.5 * (HAND_WIDTH - (spots - other).norm(dim=-1)).clamp_min(0)

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from rog_models import SceneError
 from rog_models.body.skeleton import TOES, body_height, default_offsets
-from rog_models.geometry.furniture import block
+from rog_models.geometry.furniture import block, demo_object
 from rog_models.planning.scene import footprint_gap
 from rog_models.planning.ways import person_way
 from rog_models.quality import faults, measure
@@ -70,8 +70,9 @@ def test_actions_in_a_row_are_one_motion(rog, chair):
     assert not faults(clip.quality)
 
 
-def test_a_request_goes_on_from_the_last(rog, chair, clip):
-    next_clip = rog.generate(chair, "push it", seed=0, after=clip)
+def test_a_request_goes_on_from_the_last(rog, chair, clip, tmp_path):
+    demo_object().export(tmp_path / "reordered.stl")
+    next_clip = rog.generate(tmp_path / "reordered.stl", "push it", seed=0, after=clip)
     assert next_clip.joint_positions[0] == pytest.approx(clip.joint_positions[-1], abs=1e-3)
     assert next_clip.object_position[0] == pytest.approx(clip.object_position[-1], abs=1e-4)
     across = np.concatenate([clip.joint_positions[-2:], next_clip.joint_positions[1:2]])
