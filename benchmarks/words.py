@@ -49,6 +49,8 @@ def main(
     reader = CommandReader.load(weights, ClipText())
     tallies: dict[str, Counter[str]] = {}
     for (group, command, expected), weight in cases(wordings):
+        if expected and not set(expected) <= set(reader.actions):
+            group, expected = "outside", None
         result, said = outcome(reader, command, expected)
         for row in ("all good", group) if expected else (group,):
             tallies.setdefault(row, Counter()).update({result: weight})  # type: ignore[dict-item]

@@ -68,7 +68,7 @@ class Synthesizer:
         self._weights = Weights.load(folder)
         self._clip = ClipText(str(self.device))
         self._reader = CommandReader.load(folder, self._clip)
-        if not set(self._reader.actions) >= set(self._weights.habits):
+        if set(self._reader.actions) != set(self._weights.habits):
             raise WeightsError(f"The command reader and the networks in {folder} know different actions.")
         solving = sampler == "fast" if solve is None else solve
         self._performer = Performer(

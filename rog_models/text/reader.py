@@ -125,6 +125,11 @@ class CommandReader:
             role = max(chance, key=chance.__getitem__)
             is_known = word in self.safe_words or not roles.needs_known_word(role)
             tags.append((role, is_known and chance[role] >= MIN_CONFIDENCE))
+        for index, (word, (role, _), (next_role, _)) in enumerate(
+            zip(words, tags, [*tags[1:], ("", True)], strict=True)
+        ):
+            if roles.ADVERB.fullmatch(word) and word not in self.lexicon and next_role != roles.NAME:
+                tags[index] = role, False  # More likely a manner than the end of a name.
         return tags
 
     def _extended(self, earlier: list[str], text: str) -> list[str]:

@@ -39,6 +39,8 @@ COUNTS = {"twice": 2, "thrice": 3} | {
     spelling: count for count, name in enumerate(_SMALL_NUMBERS, start=1) for spelling in (name, str(count))
 }
 
+ADVERB = re.compile(r"[a-z]{5,}ly")
+
 # The network finds the odd negation, but the usual ones are not left to it.
 NEGATION = re.compile(
     r"(?<![\w'-])(?:not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't"

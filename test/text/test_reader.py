@@ -15,7 +15,6 @@ PLAIN = {
     "pull": "drag the {} towards you",
     "lift overhead": "raise the {} above your head",
     "tip and drag": "lift the {} by one edge and drag it",
-    "turn": "turn the {} around",
 }
 NAMES = ["box", "heavy red push cart", "left chair", "pull-up bar", "coffee table", "humidor"]
 quick = settings(max_examples=40, deadline=None, derandomize=True)
@@ -37,7 +36,7 @@ def test_the_verb_decides_whatever_the_object_is_called(reader, action):
         ("pick it up and then put it down", ["lift"]),
         ("push it, then push it again", ["push", "push"]),
         ("pull the box three times", ["pull"] * 3),
-        (["push the box", "do it again", "turn it round"], ["push", "push", "turn"]),
+        (["push the box", "do it again", "drag it"], ["push", "push", "pull"]),
         (", ".join(["push it, pull it"] * 6), ["push", "pull"] * 6),
         ("a person pushes the crate away from them", ["push"]),
         ("lift the box off the ground with both hands", ["lift"]),
@@ -62,9 +61,11 @@ def test_commands_are_read(reader, command, actions):
         ("lift the box with one hand", '"with one hand"'),
         ("push the box with your foot", '"with your foot"'),
         ("lift the box onto the table", '"onto the table"'),
+        ("lift the box gingerly", "gingerly"),
         ("push the box slowly", '"slowly".*duration'),
         ("push the box two metres to the left", '"two metres to the left".*goal'),
         ("carry the box around the pillar", '"around the pillar".*via'),
+        ("turn the chair around", '"turn", which these weights were not trained on'),
         ("turn the chair 90 degrees", '"90 degrees".*yaw'),
         ("push the box towards you", '"towards you"'),
         ("push the box 100 times", '"100 times".*1 to 12'),
