@@ -26,7 +26,7 @@ def ablate(
     size: Size = "small",
     rows: tuple[str, ...] = (),
     steps: int | None = None,
-    seeds: int = 4,
+    seeds: int = 3,
     clips: Part = "test",
     hold_out: bool = False,
     smplx: Path | None = None,

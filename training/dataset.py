@@ -33,8 +33,8 @@ class Dataset:
         """With our additions, of examples of about one length, which need little padding."""
         count = len(self.examples)
         if self.config.additions:
-            places = rng.integers(count) + rng.uniform(-0.5, 0.5, size) * max(count / 10, min(count, 4 * size))
-            places = np.minimum(np.abs(places), 2 * count - 1 - places).astype(int)  # Reflected at the ends.
+            near = rng.integers(count) + rng.uniform(-0.5, 0.5, size) * max(count / 10, min(count, 4 * size))
+            places = np.minimum(np.abs(near), 2 * count - 1 - near).astype(int)  # Reflected at the ends.
         else:
             places = rng.integers(count, size=size)
         drawn = [self.examples[place] for place in places]

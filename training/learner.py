@@ -26,9 +26,9 @@ class Learner:
         """The network that is validated and kept."""
         return self._network if self._average is None else self._average.module
 
-    def learn(self, step: int, steps: int) -> None:
+    def learn(self, step: int) -> None:
         """From the gradients that the network holds."""
-        ours = self._recipe.model.additions
+        ours, steps = self._recipe.model.additions, self._recipe.steps
         share = min((step + 1) / WARM_UP, 1, (steps - step) / (0.7 * steps)) if ours else 1
         most = 1.0 if ours else torch.inf
         nn.utils.clip_grad_norm_(self._network.parameters(), most, error_if_nonfinite=True, foreach=True)

@@ -26,13 +26,13 @@ Watcher = Callable[[int, nn.Module, dict[str, float]], None]  # Told the steps d
 class Run:
     checkpoint: Path
     dataset: Dataset
-    recipe: Recipe
     team: Team
     seed: int
 
-    def train(self, network: nn.Module, losses_of: Losses, batch: int, steps: int, watch: Watcher | None) -> None:
+    def train(self, network: nn.Module, losses_of: Losses, recipe: Recipe, watch: Watcher | None) -> None:
         """Each step's batch and noise follow from the seed and the step alone."""
-        learner = Learner(network.to(self.team.device).train().requires_grad_(), self.recipe)
+        steps = recipe.steps
+        learner = Learner(network.to(self.team.device).train().requires_grad_(), recipe)
         done = learner.resume(self.checkpoint) if self.checkpoint.exists() else 0
         objective = self.team.synchronised(_Objective(network, losses_of))
         recent: dict[str, float] = {}
@@ -41,9 +41,9 @@ class Run:
         for step in bar:
             rng = np.random.default_rng([self.seed, step])
             torch.manual_seed(int(rng.integers(2**62)) + self.team.rank)
-            losses = objective(self.team.share(self.dataset.batch(batch, rng)))
+            losses = objective(self.team.share(self.dataset.batch(recipe.batch, rng)))
             torch.stack(list(losses.values())).sum().backward()
-            learner.learn(step, steps)
+            learner.learn(step)
             recent = {name: 0.98 * recent.get(name, loss.item()) + 0.02 * loss.item() for name, loss in losses.items()}
             bar.set_postfix(recent, refresh=False)
             if self.team.leads and ((step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps):

@@ -5,8 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
-from rog_models.body.skeleton import PALMS, TOES
+from rog_models.body.skeleton import ELBOWS, PALMS, SHOULDERS, TOES, WRISTS
 from rog_models.geometry.keypoints import distance_field
 from rog_models.networks.conditions import Conditions
 from rog_models.networks.frames import Frames
@@ -16,12 +17,14 @@ from rog_models.runtime import autocast
 from rog_models.sampling.schedule import STEPS, noised, step_at
 from training.presets import Recipe
 
+LEAST_NOISE = 0.2  # That a generator with our additions is trained on, as a multiple of the signal.
+
 
 def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe) -> dict[str, Tensor]:
     """The paper's Eq. 8, and with our additions the frames' velocities and the joints' places."""
-    truth, present = Frames.unpack(flat), conditions.present
+    truth, present, count = Frames.unpack(flat), conditions.present, len(flat)
     conditions = conditions._replace(heeds_text=(torch.rand_like(flat[:, 0, 0]) >= recipe.text_dropout).float())
-    step = _decisive_steps(len(flat), 0.2, 120) if recipe.model.additions else torch.randint(STEPS, (len(flat),))
+    step = _decisive_steps(count, LEAST_NOISE, 120) if recipe.model.additions else torch.randint(STEPS, (count,))
     clean, estimate = _estimate(generator, truth, conditions, step, recipe)
     joints, points = generator.unpacked(estimate, conditions.key_points).posed(
         conditions.offsets, conditions.key_points
@@ -40,25 +43,44 @@ def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions,
 def relation_losses(
     relation: RelationModel, generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe
 ) -> dict[str, Tensor]:
-    """The paper's Eq. 9.
+    """The paper's Eq. 9, for one of three inputs.
 
-    Guidance shows the model the generator's estimate at almost no noise, where a model trained on noise alone
-    has learned to change nothing. So the starter's is trained on the generator's own estimates.
+    - `noise` is the paper's. Guidance shows the model a field at almost no noise, where it changes little.
+    - `estimates` are the generator's own, which is what guidance shows it. But they are already least-squares guesses
+      at the same truth, so little of their error can be told from them, and the model learns mostly to smooth.
+    - `drift` is the truth with the arms and the object wandering, which can be told: hands slip and leave the object.
     """
     truth = Frames.unpack(flat)
     clean = scaled_field(distance_field(truth.joints, relation.points(truth.key_points)))
     step = torch.randint(STEPS, (len(flat),), device=flat.device)
-    if recipe.relation_on_estimates:
-        with torch.no_grad():
-            estimate = _estimate(generator, truth, conditions, _decisive_steps(len(flat), 0.3, 4), recipe)[1]
-            frames = generator.unpacked(estimate, conditions.key_points)
+    if recipe.relation_input == "noise":
+        given = noised(clean, step, torch.randn_like(clean))
+    else:
+        frames = _drifted(truth) if recipe.relation_input == "drift" else _guess(generator, truth, conditions, recipe)
         given = scaled_field(frames.distance_field(conditions.offsets, relation.points(conditions.key_points)))
         step = step % 10
-    else:
-        given = noised(clean, step, torch.randn_like(clean))
     with _precision(flat.device, recipe):
         refined = relation(given, step, conditions)
     return {"idf": _mean_square(refined - clean, conditions.present)}
+
+
+@torch.no_grad()
+def _guess(generator: Generator, truth: Frames, conditions: Conditions, recipe: Recipe) -> Frames:
+    estimate = _estimate(generator, truth, conditions, _decisive_steps(len(truth.joints), 0.3, 4), recipe)[1]
+    return generator.unpacked(estimate, conditions.key_points)
+
+
+def _drifted(truth: Frames) -> Frames:
+    """By about 5 cm at the palms and 1 cm at the object, changing course every 2 to 12 key frames."""
+
+    def wander(values: Tensor) -> Tensor:
+        turns = values.shape[1] // int(torch.randint(2, 13, ())) + 2
+        course = torch.randn(len(values), values[0, 0].numel(), turns, device=values.device)
+        return interpolate(course, values.shape[1], mode="linear").mT.reshape(values.shape)
+
+    rows, arms = truth.bone_rows.clone(), SHOULDERS + ELBOWS + WRISTS
+    rows[:, :, arms] += 0.15 * wander(rows[:, :, arms])
+    return truth._replace(bone_rows=rows, anchor=truth.anchor + 0.007 * wander(truth.anchor))
 
 
 def _estimate(

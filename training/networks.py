@@ -1,6 +1,6 @@
 """Making the two networks for a set of examples, and what is particular to training each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
@@ -38,8 +38,11 @@ class Networks:
         return cls(generator, relation, recipe)
 
     def train(self, part: Part, run: Run, watch: Watcher | None = None) -> None:
-        batch = self.recipe.batch if part == "generator" else self.recipe.relation_batch
-        run.train(getattr(self, part), self.losses, batch, self.steps(part), watch)
+        recipe = self.recipe
+        if part == "relation":
+            rate = recipe.relation_rate * recipe.learning_rate
+            recipe = replace(recipe, batch=recipe.relation_batch, steps=recipe.relation_steps, learning_rate=rate)
+        run.train(getattr(self, part), self.losses, recipe, watch)
 
     def steps(self, part: Part) -> int:
         return self.recipe.steps if part == "generator" else self.recipe.relation_steps

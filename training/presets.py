@@ -1,10 +1,13 @@
 """The two recipes."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from rog_models.config import ModelConfig
 from rog_models.errors import InputError
 from training.words.fitting import EXAMPLES
+
+RelationInput = Literal["noise", "estimates", "drift"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,8 @@ class Recipe:
     idf_weight: float = 5.0
     velocity_weight: float = 0.0
     joint_weight: float = 0.0
-    relation_on_estimates: bool = False  # Whether it learns to mend the generator's estimates, or to undo noise.
+    relation_input: RelationInput = "noise"  # What the relation model learns to mend; see losses.py.
+    relation_rate: float = 1.0  # Its learning rate, as a multiple of the generator's.
     mixed_precision: bool = False
     ema: float = 0.0  # The decay of the weights' moving average; with none, the last weights are kept.
     reader_examples: int = EXAMPLES
@@ -64,7 +68,7 @@ PRESETS = {
         text_dropout=0.03,
         velocity_weight=2.0,
         joint_weight=15.0,
-        relation_on_estimates=True,
+        relation_input="estimates",
         mixed_precision=True,
     ),
 }

@@ -10,6 +10,7 @@ from typing import Any
 from rog_models.errors import InputError
 from rog_models.networks.weights import Weights
 from rog_models.text.clip import ClipText
+from rog_models.text.reader import CommandReader
 from training.data import read_clips
 from training.data.clip import Clip
 from training.dataset import Dataset
@@ -44,13 +45,13 @@ class Session:
                 self._train(self._networks(dataset), dataset, team, None)
                 return
             repertoire, held_out = self._clips()
+            self._train_reader(repertoire)
             dataset = prepared(self.out / "run" / "examples", repertoire, self.recipe, self.seed)
             team.wait()
             networks = self._networks(dataset)
             monitor = Monitor(self.out / "run" / "tensorboard", networks, repertoire, held_out, team.device)
             self._train(networks, dataset, team, monitor)
-        captions = {action: [clip.caption for clip in clips] for action, clips in repertoire.clips.items()}
-        train_reader(captions, ClipText(), examples=self.recipe.reader_examples).save(self.out)
+        CommandReader.load(self.out / "run", ClipText()).save(self.out)
         habits, texts = repertoire.habits, repertoire.texts
         Weights(self.recipe.model, habits, texts, networks.generator, networks.relation).save(self.out)
         print(f"The weights are in {self.out}.")
@@ -68,6 +69,16 @@ class Session:
             print(f"Left out for want of {FEWEST_CLIPS} sound clips:", _counted(left_out))
         return repertoire, [clip for clip in clips if self.hold_out and clip.for_validation]
 
+    def _train_reader(self, repertoire: Repertoire) -> None:
+        """An action that a data set states is worded by its name, because its captions need not be commands."""
+        captions = {
+            action: [clip.caption for clip in clips if not clip.stated_action]
+            for action, clips in repertoire.clips.items()
+        }
+        if not (self.out / "run" / "reader.json").exists():
+            print("Training the command reader")
+            train_reader(captions, ClipText(), examples=self.recipe.reader_examples).save(self.out / "run")
+
     def _networks(self, dataset: Dataset) -> Networks:
         if self.start_from is None:
             return Networks.new(dataset, self.recipe, self.seed)
@@ -76,7 +87,7 @@ class Session:
 
     def _train(self, networks: Networks, dataset: Dataset, team: Team, monitor: Monitor | None) -> None:
         for part in PARTS:
-            run = Run(self.out / "run" / f"{part}.safetensors", dataset, self.recipe, team, self.seed)
+            run = Run(self.out / "run" / f"{part}.safetensors", dataset, team, self.seed)
             networks.train(part, run, partial(monitor.watch, part) if monitor else None)
 
 

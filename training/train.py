@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it runs from a che
 from rog_models.errors import InputError
 from rog_models.networks.weights import Weights
 from training.command import run_command
-from training.presets import PRESETS
+from training.presets import PRESETS, RelationInput
 from training.session import Session
 
 
@@ -22,6 +22,7 @@ def train(
     examples: int | None = None,
     batch: int | None = None,
     relation_batch: int | None = None,
+    relation_input: RelationInput | None = None,
     learning_rate: float | None = None,
     ema: float | None = None,
     precision: Literal["mixed", "full"] | None = None,
@@ -40,6 +41,7 @@ def train(
         examples: How many re-solved clips to make; with 0, the clips are used as they are.
         batch: The generator's batch, over all processes.
         relation_batch: The relation model's.
+        relation_input: What the relation model learns to mend.
         learning_rate: At its highest.
         ema: Keep the weights' moving average with this decay, such as 0.999.
         precision: `mixed` is bfloat16, where the hardware has it.
@@ -50,6 +52,7 @@ def train(
     """
     given: dict[str, Any] = {"examples": examples, "batch": batch, "relation_batch": relation_batch, "ema": ema}
     given |= {"learning_rate": learning_rate, "mixed_precision": precision and precision == "mixed"}
+    given |= {"relation_input": relation_input}
     recipe = replace(PRESETS[preset], **{name: value for name, value in given.items() if value is not None})
     if start_from:
         model = Weights.load(start_from).config

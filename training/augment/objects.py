@@ -20,7 +20,7 @@ def random_shape(scans: Sequence[Trimesh], rng: np.random.Generator) -> Shape:
     shares = np.array(list(_KINDS.values()))
     kind = str(rng.choice(list(_KINDS), p=shares / shares.sum()))
     if kind == "scan":
-        mesh = scans[rng.integers(len(scans))]
+        mesh = scans[int(rng.integers(len(scans)))]
         vertices = mesh.vertices * rng.uniform(0.6, 1.5, 3)
         vertices[:, 2] *= min(1, 1.9 / vertices[:, 2].max())
     else:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from string import ascii_letters
 
 import numpy as np
 import roma
@@ -27,7 +28,22 @@ Skeleton = Callable[[Array], Array]  # From betas to (24, 3) joints.
 TEST_DAY = "Date03"
 LONGEST = 10 * FPS  # A longer action is cut into equal parts.
 _JOINTS = [*range(BONES), 25, 40]  # Of SMPL-H's; the palms are the middle fingers' bases.
-_IDLE = ("no_interaction", "action_transition")
+# HOI-Diff's labels, as commands. Its first two are for no action.
+_ACTIONS = {
+    "2": "wear the object on the back",
+    "3": "carry the object in one hand",
+    "4": "carry the object against the body",
+    "5": "hold the object in front",
+    "6": "hold the object on a shoulder",
+    "7": "adjust the object",
+    "8": "type on the object",
+    "9": "play with the object between the legs",
+    "10": "play with the object",
+    "11": "slide the object back and forth",
+    "12": "sit on the object",
+    "13": "nudge the object with a foot",
+    "14": "lean on the object",
+}
 _R_WORLD_CAMERA = torch.tensor([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])  # The fits have Y down.
 
 
@@ -44,25 +60,25 @@ def _captures(folder: Folder, split: Split) -> Iterator[Capture]:
             info = json.loads((sequence / "info.json").read_bytes())
             gender, label = info["gender"], {"subject": sequence.name.split("_")[1], "object_name": info["cat"]}
         times, motion = _motion(sequence, skeleton(gender))
-        for first, last in captioned:
+        for first, last, action in captioned:
             caption, kept = _caption(texts[f"{sequence.name}_{first}"])
+            label |= {"caption": caption, "stated_action": action}
             frames = np.flatnonzero((times > first - 0.5) & (times < last + 0.5))[kept]
             for number, part in enumerate(np.array_split(frames, math.ceil(len(frames) / LONGEST) or 1)):
                 if len(part):
                     name, cut = f"{sequence.name}_{first}_{number}", motion[part[0] : part[-1] + 1]
-                    yield Capture(name=name, **label, caption=caption, scan=scan(info["cat"]), motion=cut)
+                    yield Capture(name=name, **label, scan=scan(info["cat"]), motion=cut)
 
 
-def _spans(path: Path) -> dict[str, list[tuple[int, int]]]:
-    """The first and last second of each run of one action, by sequence."""
+def _spans(path: Path) -> dict[str, list[tuple[int, int, str]]]:
+    """The first and last second of each run of one action, and that action, by sequence."""
     spans = defaultdict(list)
-    with reading(path, "HOI-Diff's label_description and action_label"):
+    with reading(path, "HOI-Diff's action_label rows of name, frame and label"):
         stored = json.loads(path.read_bytes())
-        idle = {label["id"] for label in stored["label_description"] if label["description"] in _IDLE}
         for (sequence, label), run in groupby(stored["action_label"], lambda row: (row["name"], row["label"])):
             seconds = [int(float(row["frame"][1:])) for row in run]
-            if label not in idle:
-                spans[sequence].append((seconds[0], seconds[-1]))
+            if label in _ACTIONS:
+                spans[sequence].append((seconds[0], seconds[-1], _ACTIONS[label]))
     return spans
 
 
@@ -70,7 +86,7 @@ def _caption(path: Path) -> tuple[str, slice]:
     """The first caption, and the frames of the action that it is about."""
     with reading(path, "lines of sentence#tagged words#start#end"):
         sentence, _, *seconds = path.read_text(encoding="utf-8").strip().splitlines()[0].split("#")
-        start, end = (round(FPS * np.nan_to_num(float(second))) for second in seconds)
+        start, end = (round(FPS * float(second.strip(ascii_letters) or 0)) for second in seconds)  # One has "0.0S".
     return sentence, slice(start, end or None)
 
 

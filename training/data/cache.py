@@ -61,7 +61,7 @@ def _write(cache: Path, captures: Iterator[Capture]) -> None:
     clips = (Clip.of(capture, pool) for capture in captures if len(capture.motion) >= FEWEST_FRAMES)
     for shard in count():
         tensors: dict[str, Tensor] = {}
-        rows = []
+        rows: list[dict[str, Any]] = []
         for clip in islice(clips, SHARD):
             tensors |= grouped(len(rows), _tensors(clip.motion))
             stance = stances.setdefault(clip.stance, len(stances))
@@ -100,7 +100,10 @@ def _read(cache: Path) -> list[Clip]:
 
 def _read_objects(cache: Path, scan_numbers: list[int]) -> list[Stance]:
     stored = load_tensors(cache / "objects.safetensors", FORMAT_VERSION)
-    scans = {number: Trimesh(**within(stored, f"scan {number}"), process=False) for number in set(scan_numbers)}
+    scans = {
+        number: Trimesh(stored[f"scan {number}/vertices"], stored[f"scan {number}/faces"], process=False)
+        for number in set(scan_numbers)
+    }
     parts = (within(stored, number) for number in range(len(scan_numbers)))
     return [
         Stance(scans[scan], part.pop("R"), part.pop("anchor"), Shape(**part))

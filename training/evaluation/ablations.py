@@ -1,11 +1,11 @@
 """The rows of the ablation table: what each changes, and which row it is compared with."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from rog_models.config import Guidance
 from training.evaluation.imitation import Method
-from training.presets import PRESETS, Recipe
+from training.presets import PRESETS, Recipe, RelationInput
 
 Size = Literal["small", "paper"]
 
@@ -25,19 +25,21 @@ def rows_of(size: Size, steps: int | None = None) -> dict[str, Row]:
     base, ours = (PRESETS["paper"], PRESETS["starter"]) if size == "paper" else (_small(), _small())
     if steps is not None:
         base, ours = base.lasting(steps), ours.lasting(steps)
-    method = Method("paper" if size == "paper" else "respaced")
+    method = Method("paper" if size == "paper" else "short")
     return _components(base, method) | _guidance(base, method) | _additions(ours)
 
 
 def _small() -> Recipe:
     starter = _with(PRESETS["starter"], width=128, layers=4, feed_forward=384)
-    return replace(starter, steps=800, batch=24, relation_steps=400)
+    return replace(
+        starter, steps=800, batch=24, relation_steps=600, relation_batch=3, relation_rate=2.5, relation_input="drift"
+    )
 
 
 def _components(base: Recipe, method: Method) -> dict[str, Row]:
     """The paper's Table 2, and its supplement's Table 3."""
     unguided, plain = replace(method, guidance=_OFF), replace(base, idf_weight=0.0)
-    other_training = replace(base, relation_on_estimates=not base.relation_on_estimates)
+    others = [kind for kind in get_args(RelationInput) if kind != base.relation_input]
     # Without spatial attention a block is smaller, so there are more of them.
     mdm = _with(base, relation_kind="mdm", relation_blocks=round(1.25 * base.model.relation_blocks + 0.1))
     return {
@@ -46,9 +48,7 @@ def _components(base: Recipe, method: Method) -> dict[str, Row]:
         UNGUIDED: Row(base, unguided, "key points"),
         "guidance by the centroid": Row(_with(base, relation_field="centroid"), method),
         GUIDED: Row(base, method),
-        f"relation model trained on {'noise' if base.relation_on_estimates else 'estimates'}": Row(
-            other_training, method
-        ),
+        **{f"relation model trained on {kind}": Row(replace(base, relation_input=kind), method) for kind in others},
         "MDM as the relation model": Row(mdm, method),
     }
 

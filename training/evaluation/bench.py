@@ -46,12 +46,13 @@ class Results:
         return {name: Estimate.of(values) for name, values in (_columns(self.by_seed) | _columns(means)).items()}
 
     def less(self, other: "Results") -> "Results":
-        """The differences, between results of the same clip and seed."""
+        """The differences between results of the same clip and seed. Each pair counts as one value."""
 
         def paired(ours: list[Score], theirs: list[Score]) -> list[Score]:
             return [{name: a[name] - b[name] for name in a if name in b} for a, b in zip(ours, theirs, strict=True)]
 
-        return Results(list(map(paired, self.by_clip, other.by_clip)), paired(self.by_seed, other.by_seed))
+        pairs = [[pair] for pairs in map(paired, self.by_clip, other.by_clip) for pair in pairs]
+        return Results(pairs, paired(self.by_seed, other.by_seed))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ FEWEST = {"top-1": POOL, "top-2": POOL, "top-3": POOL, "FID": 300, "diversity": 
 
 def set_measures(motions: Tensor, texts: Tensor, real: Tensor | None, rng: np.random.Generator) -> dict[str, float]:
     """Those that there are enough clips for. Row i of `texts` is the caption of row i of `motions`."""
-    measured = {}
+    measured: dict[str, float] = {}
     if len(motions) >= POOL:
         measured |= {f"top-{top}": share for top, share in enumerate(r_precision(motions, texts, rng), start=1)}
     if len(motions) >= FEWEST["FID"] and real is not None:

@@ -47,13 +47,8 @@ class Study:
     def _weights(self, row: Row) -> Weights:
         recipe, repertoire, dataset = row.recipe, self.repertoire(row.recipe), self._dataset(row.recipe)
         networks = Networks.new(dataset, recipe, self.seed)
-        run = Run(
-            self.folder / f"generator-{_digest(_of_generator(recipe))}.safetensors",
-            dataset,
-            recipe,
-            self.team,
-            self.seed,
-        )
+        checkpoint = self.folder / f"generator-{_digest(_of_generator(recipe))}.safetensors"
+        run = Run(checkpoint, dataset, self.team, self.seed)
         networks.train("generator", run)
         if row.method.guidance.steps:
             networks.train("relation", replace(run, checkpoint=self.folder / f"relation-{_digest(recipe)}.safetensors"))

@@ -1,0 +1,36 @@
+"""What torchrun starts for test_training.py. The process group meets at the test's store, which is on loopback."""
+
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+from safetensors.torch import save_file
+
+from training import session
+from training.presets import Recipe
+
+port, data, out, recipe = sys.argv[1:]
+os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=port, TORCHELASTIC_USE_AGENT_STORE="True")
+
+
+def noiseless(network, batch):
+    """Unlike the real losses, the same for a row whichever process has it."""
+    return {
+        "size": sum(weights.square().mean() for weights in network.parameters())
+        * batch[0][:, 0, :3].sum(1).mean()
+        / 1000
+    }
+
+
+class Spying(session.Session):
+    def _train(self, networks, dataset, team, monitor):
+        super()._train(networks, dataset, team, monitor)
+        save_file(networks.relation.state_dict(), self.out / f"rank{team.rank}.safetensors")
+        for name, who in {"together": team, f"alone{team.rank}": session.Team(team.device)}.items():
+            fresh = self._networks(dataset).generator
+            run = session.Run(self.out / f"{name}.checkpoint", dataset, who, 0)
+            run.train(fresh, noiseless, self.recipe.lasting(1), None)
+
+
+Spying(Path(data), Path(out), msgspec.json.decode(recipe, type=Recipe)).run("cpu")
