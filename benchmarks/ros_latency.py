@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import tyro
+from numpy.typing import NDArray
 from rog_ros.msg import HumanTrajectory, ObjectTrajectory
 from std_msgs.msg import String
 
-from benchmarks.ros_client import CHAIR, request, served
+from benchmarks.ros_client import CHAIR, Client, request, served
 from benchmarks.ros_faults import check
 from rog_models import Synthesizer
 from rog_models.geometry.reading import load_mesh
@@ -46,21 +47,26 @@ def main(rounds: int = 100, command: str = "lift it", mesh: Path | None = None) 
             "action": lambda: check(client.result(client.start(asked).get_result_async()).result.status),
         }
         check(client.say(command))
-        times: dict[str, list[float]] = {name: [] for name in routes}
+        times: dict[str, list[NDArray[np.float64]]] = {name: [] for name in routes}
         for _ in range(rounds + 1):
             for name, route in routes.items():
-                spin_until(client.node, lambda: False, 0.05)  # The node publishes the planners' paths.
-                start = time.perf_counter()
+                spin_until(client.node, lambda: False, 0.1)  # The node publishes the planners' paths.
+                start = _clocks(client)
                 route()
-                times[name].append(1000 * (time.perf_counter() - start))
+                times[name].append(1000 * (_clocks(client) - start))
     python = np.array(times.pop("python")[1:])
-    print(f"The Python call: median {np.median(python):.1f} ms, {len(loaded.faces):,} triangles, {rounds} rounds.")
+    print(f"The Python call: median {np.median(python[:, 0]):.1f} ms, {len(loaded.faces):,} triangles.")
     for name, taken in times.items():
-        low, median, high = np.percentile(taken[1:] - python, [25, 50, 75])
-        best = min(taken[1:]) - python.min()  # Other programs on the machine disturb this the least.
-        print(
-            f"The {name} adds {median:.1f} ms (quartiles {low:.1f} and {high:.1f}); {best:.1f} ms between the fastest."
-        )
+        (low, _), (median, cpu), (high, _) = np.percentile(taken[1:] - python, [25, 50, 75], axis=0)
+        print(f"The {name} adds {median:.1f} ms (quartiles {low:.1f} and {high:.1f}), and {cpu:.1f} ms of CPU time.")
+
+
+def _clocks(client: Client) -> NDArray[np.float64]:
+    """Elapsed seconds, and the CPU seconds of both processes, which other programs disturb far less."""
+    assert client.process
+    threads = Path(f"/proc/{client.process.pid}/task").glob("*/schedstat")
+    node = sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    return np.array([time.perf_counter(), time.process_time() + node])
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import tyro
@@ -19,6 +20,7 @@ import yaml
 from PIL import ImageGrab
 from rog_ros.msg import ScenePose
 from rog_ros.srv import Seek
+from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 from tf2_msgs.msg import TFMessage
@@ -68,18 +70,20 @@ def record(bag: Path, command: str, seed: int) -> None:
         client.result(client.ask(Seek, "rog/seek", time=answer.humans[0].times[-1] / 2))
         for topic, kind in _TOPICS.items():
             connection = out.add_connection(f"/{topic}", _NAMES[kind], typestore=store)
-            client.node.create_subscription(
-                kind, topic, lambda data, *, to=connection: out.write(to, time.time_ns(), data), 10, raw=True
-            )
+            client.node.create_subscription(kind, topic, partial(_write, out, connection), 10, raw=True)
         poses.clear()
         spin_until(client.node, lambda: len(poses) > 60)
+
+
+def _write(bag: Writer, connection: Connection, data: bytes) -> None:
+    bag.write(connection, time.time_ns(), data)
 
 
 def screenshot(bag: Path, out: Path, seconds: float) -> None:
     ros1, view = bag.with_suffix(".bag"), bag.with_suffix(".rviz")
     view.write_text(yaml.safe_dump(_VIEW))
     convert = [Path(sys.prefix, "bin/rosbags-convert"), "--src", bag, "--dst", ros1, "--dst-typestore", "ros1_noetic"]
-    subprocess.run(convert, check=True)
+    subprocess.run(list(map(str, convert)), check=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     env = {"PATH": os.defpath, "HOME": str(bag.parent), "ROS_MASTER_URI": f"http://localhost:{port}"}

@@ -50,8 +50,8 @@ class Engine:
         return prepared
 
     def generate(self, request_id: str, order: Order, progress: Callable[[str, float], None]) -> list[Interaction]:
-        options = order.options | {"after": order.after and self._earlier(*order.after), "progress": progress}
-        clips = self.rog.variations(self.prepare(order.mesh), order.commands, order.count, **options)
+        mesh, after = self.prepare(order.mesh), self._earlier(*order.after) if order.after else None
+        clips = self.rog.variations(mesh, order.commands, order.count, after=after, progress=progress, **order.options)
         _remember(self._results, request_id, clips, KEPT_RESULTS)
         return clips
 
