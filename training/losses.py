@@ -45,7 +45,7 @@ def relation_losses(
 ) -> dict[str, Tensor]:
     """The paper's Eq. 9, for one of three inputs.
 
-    - `noise` is the paper's. Guidance shows the model a field at almost no noise, where it changes little.
+    - `noise` is the paper's. It is not what guidance shows the model, which then pulls hands in, sometimes too far.
     - `estimates` are the generator's own, which is what guidance shows it. But they are already least-squares guesses
       at the same truth, so little of their error can be told from them, and the model learns mostly to smooth.
     - `drift` is the truth with the arms and the object wandering, which can be told: hands slip and leave the object.
