@@ -52,7 +52,7 @@ class Candidate:
     def rough(self, key_frames: Motion) -> Motion:
         """Every frame, in the scene's frame and for the staging's shape, as the networks made it."""
         if self.config.patch > 1:  # The seams between tokens would show as a tremor.
-            key_frames = key_frames.filtered(lambda signal: smoothed(signal, 0.35 * self.config.patch))
+            key_frames = key_frames.filtered(lambda signal: smoothed(signal, 0.28 * self.config.patch))
         if self.staging.plan is not None:  # The plan's track is the anchor's own.
             key_frames = replace(key_frames, anchor=key_frames.anchor * torch.tensor([0, 0, 1]))
         clock = eased_clock(self.staging.frames)

@@ -78,7 +78,8 @@ def stagings(leg: Leg, shape: Shape, count: int, rng: np.random.Generator) -> li
     sides = handled_sides(shape, leg.habit)
     if leg.directed:
         return [_planned(leg, shape, sides, rng)] * count
-    frames = leg.frames or int(rng.integers(leg.habit.frames[0], leg.habit.frames[1] + 1))
+    shortest, longest = leg.habit.frames
+    frames = leg.frames or round(shortest + (longest - shortest) * rng.random() ** 2)  # Most captures are short.
     drawn = np.resize(rng.permutation(sides), count).tolist()
     return [Staging(side, shape.seen_from(side), _side_pose(leg, side), frames, None) for side in drawn]
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import ClassVar
 
 import torch
@@ -19,7 +19,7 @@ from rog_models.networks.relation import field_in_metres, scaled_field
 from rog_models.networks.weights import Weights
 from rog_models.sampling.graphs import Accelerated
 from rog_models.sampling.guidance import guided_by_lbfgs, guided_by_solver
-from rog_models.sampling.schedule import STEPS, denoised
+from rog_models.sampling.schedule import LEAST_NOISE, STEPS, denoised, step_at
 
 Network = Callable[[Tensor, Tensor, Conditions], Tensor]
 Tick = Callable[[float], None]  # Told the share that is done, after each step.
@@ -34,19 +34,29 @@ class Sampler:
         self._weights, self._device, self._guidance = weights, device, guidance
         self._generator = self._runner(weights.generator.to(device))
         self._relation = OnnxRelation(weights.relation, device) if onnx else self._runner(weights.relation.to(device))
-        # Clips are padded to a multiple of this; more on a GPU, where each length needs a graph of its own.
-        self._length_step = weights.config.patch * (16 if device.type == "cuda" else 2)
+        # Told a step below any that it was trained on, the generator drifts.
+        self._lowest_step = int(step_at(torch.tensor(LEAST_NOISE))) if weights.config.additions else 0
+        # Each shape of batch keeps a CUDA graph or CPU kernels of its own, so lengths are padded to a few.
+        # A CPU gains nothing from large batches.
+        tokens, self._batch = (16, 128) if device.type == "cuda" else (4, 4)
+        self._length_step = tokens * weights.config.patch
 
     def sample(self, clips: Sequence[Conditions], seeds: Sequence[int], tick: Tick) -> list[Frames]:
-        """Clips of about the same length run as one batch, and never affect each other."""
+        """Clips of about the same length run in batches, and never affect each other."""
         groups = defaultdict(list)
         for index, clip in enumerate(clips):
             groups[self._padded_length(clip)].append(index)
+        batches = [
+            (length, members[start : start + self._batch])
+            for length, members in groups.items()
+            for start in range(0, len(members), self._batch)
+        ]
+        ticks = count(1)
         sampled = {}
-        for done, (length, members) in enumerate(groups.items()):
+        for length, members in batches:
             conditions = Conditions.joined([clips[index] for index in members], length).to(self._device)
             sources = [torch.Generator().manual_seed(seeds[index]) for index in members]
-            clean = self._denoise(conditions, sources, lambda share, done=done: tick((done + share) / len(groups)))  # type: ignore[misc]
+            clean = self._denoise(conditions, sources, lambda: tick(next(ticks) / len(batches) / len(self.steps)))
             frames = self._weights.generator.unpacked(clean, conditions.key_points)
             for row, index in enumerate(members):
                 sampled[index] = Frames(*(part[row, : int(clips[index].length)].cpu() for part in frames))
@@ -62,7 +72,7 @@ class Sampler:
     def _guide_estimate(self, clean: Tensor, step: int, conditions: Conditions) -> Tensor:
         return clean
 
-    def _denoise(self, conditions: Conditions, sources: list[torch.Generator], tick: Tick) -> Tensor:
+    def _denoise(self, conditions: Conditions, sources: list[torch.Generator], stepped: Callable[[], None]) -> Tensor:
         def noise() -> Tensor:
             width, length = self._weights.generator.frame_width, conditions.guide.shape[1]
             drawn = [torch.randn(1, n, width, generator=source) for n, source in zip(lengths, sources, strict=True)]
@@ -70,14 +80,15 @@ class Sampler:
 
         lengths = conditions.length.tolist()
         x = noise()
-        for done, (step, to_step) in enumerate(pairwise([*self.steps, -1])):
+        for step, to_step in pairwise([*self.steps, -1]):
             clean = self._guide_estimate(self._estimate(x, step, conditions), step, conditions)
             x = clean if to_step < 0 else denoised(x, clean, step, to_step, noise() if self.fresh_noise else None)
-            tick((done + 1) / len(self.steps))
+            stepped()
         return x
 
     def _estimate(self, x: Tensor, step: int, conditions: Conditions) -> Tensor:
-        scale, steps = self._weights.config.text_scale, torch.full((len(x),), step, device=self._device)
+        scale = self._weights.config.text_scale
+        steps = torch.full((len(x),), max(step, self._lowest_step), device=self._device)
         if scale == 1:
             return self._generator(x, steps, conditions)
         deaf = conditions._replace(heeds_text=torch.zeros_like(conditions.heeds_text))
@@ -117,7 +128,7 @@ class PaperSampler(Sampler):
 class FastSampler(Sampler):
     """A few DDIM steps in reduced precision, most of them where the noise is high, then guidance at no noise."""
 
-    steps, fresh_noise, candidates = (994, 975, 925, 800, 500, 150), False, 4
+    steps, fresh_noise, candidates = (992, 960, 870, 650, 200), False, 4
 
     def _runner(self, network: nn.Module) -> Network:
         return Accelerated(network)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 STEPS = 1000
+LEAST_NOISE = 0.2  # That a generator with our additions is trained on, as a multiple of the signal.
 
 _curve = ((torch.arange(STEPS + 1, dtype=torch.float64) / STEPS + 0.008) / 1.008 * math.pi / 2).cos().square()
 _KEPT = (_curve[1:] / _curve[:-1]).clamp_min(0.001).cumprod(0)
