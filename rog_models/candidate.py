@@ -47,7 +47,11 @@ class Candidate:
         overlap = (body.radius - hull_gaps(motion, shape, body.placed(motion))[0].amax(-1)).amax(-1).clamp_min(0)
         doubt = torch.cat([holding * (1 - holding), motion.planted * (1 - motion.planted)], -1)
         metres = _mean(reach, holding) + 2 * _mean(glide, standing) + overlap.mean() + 0.2 * doubt.mean()
-        return 100 * metres.item() + 100 * (not obeys(motion, shape, self.leg.habit))
+        return 100 * metres.item() + 100 * (not self.obeys(motion))
+
+    def obeys(self, motion: Motion) -> bool:
+        fewer, more = motion.touching[:, :2].sum(0).aminmax()
+        return obeys(motion, self.staging.shape, self.leg.habit) and bool(fewer > 0.8 * more or not self.leg.both_hands)
 
     def rough(self, key_frames: Motion) -> Motion:
         """Every frame, in the scene's frame and for the staging's shape, as the networks made it."""

@@ -16,7 +16,7 @@ from rog_models.motion import Motion
 from rog_models.networks.conditions import Conditions, free_guide, guide_of
 from rog_models.networks.weights import Weights
 from rog_models.planning.staging import Leg, Staging, stagings
-from rog_models.quality import WORST, faults, figures, obeys
+from rog_models.quality import WORST, faults, figures
 from rog_models.sampling.samplers import Sampler
 
 Progress = Callable[[str, float], None]
@@ -104,6 +104,6 @@ class Performer:
         if self.solve:
             motion = candidate.solved(motion, standoff)
         shape, side = candidate.staging.shape, candidate.staging.side
-        quality = figures(motion, shape) | {"obeys": float(obeys(motion, shape, candidate.leg.habit))}
+        quality = figures(motion, shape) | {"obeys": float(candidate.obeys(motion))}
         key_points = candidate.conditions.key_points[0] @ about_z(torch.tensor(side)).T
         return Performance(motion.object_turned(-side), key_points, quality)

@@ -30,6 +30,7 @@ from rog_models.runtime import chosen_device
 from rog_models.sampling.samplers import SAMPLERS
 from rog_models.text.clip import ClipText
 from rog_models.text.reader import CommandReader
+from rog_models.text.roles import BOTH_HANDS
 
 MAX_COUNT = 32
 SEEDS = 2**63
@@ -140,6 +141,7 @@ class Synthesizer:
                 rest_offsets=rest_offsets,
                 duration=duration,
                 before=None if after is None else prepared.last_frame(after),
+                both_hands=bool(BOTH_HANDS.search(words)),
             )
             made = self._perform(prepared, words, actions, scene, seeds, progress or (lambda stage, fraction: None))
         return [

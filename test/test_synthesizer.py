@@ -27,6 +27,11 @@ def test_every_action_of_the_weights_can_be_done(rog, chair):
         assert not faults(clip.quality)
 
 
+def test_both_hands_are_used_when_asked_for(rog, chair):
+    for clip in rog.variations(chair, "pull the chair with both hands", 8, seed=0):
+        assert clip.contacts[:, :2].all(axis=1).mean() > 0.4
+
+
 def test_a_result_is_one_consistent_pose(clip):
     R, joints = clip.world_rotations(), clip.joint_positions
     for joint, parent in list(enumerate(clip.parents))[1:]:

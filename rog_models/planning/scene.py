@@ -38,6 +38,7 @@ class Scene:
     points: Tensor | None  # (K, 2): the start, the waypoints and the goal
     goal_yaw: float | None
     frames: int | None
+    both_hands: bool
 
     @classmethod
     def of(
@@ -52,6 +53,7 @@ class Scene:
         rest_offsets: ArrayLike | None = None,
         duration: float | None = None,
         before: Motion | None = None,
+        both_hands: bool = False,
     ) -> "Scene":
         person = None
         if before is None:
@@ -67,7 +69,7 @@ class Scene:
             before = before.moved(inverted(origin))
             person = before.person[0]
         points, goal_yaw = _way(origin, () if via is None else via, goal)
-        return cls(offsets, origin, person, before, points, goal_yaw, _frames(duration))
+        return cls(offsets, origin, person, before, points, goal_yaw, _frames(duration), both_hands)
 
 
 def footprint_gap(point: Tensor, shape: Shape) -> float:

@@ -32,6 +32,7 @@ class Leg:
     line: Tensor | None  # (N, 2): the anchor's way
     goal_yaw: float | None
     frames: int | None
+    both_hands: bool = False
 
     @classmethod
     def of(cls, scene: Scene, actions: list[str], habit: Habit, index: int, before: Motion | None) -> "Leg":
@@ -56,7 +57,7 @@ class Leg:
             first, last = share(scene.frames)
             frames = last - first + 1
         goal_yaw = scene.goal_yaw if index == len(actions) - 1 else None
-        return cls(actions[index], habit, start, person, before, line, goal_yaw, frames)
+        return cls(actions[index], habit, start, person, before, line, goal_yaw, frames, scene.both_hands)
 
     @property
     def directed(self) -> bool:

@@ -39,6 +39,8 @@ COUNTS = {"twice": 2, "thrice": 3} | {
     spelling: count for count, name in enumerate(_SMALL_NUMBERS, start=1) for spelling in (name, str(count))
 }
 
+# A harmless tail to the reader, but not every motion is two-handed, so the synthesizer looks for it.
+BOTH_HANDS = re.compile(r"\b(?:both|two)(?: of)?(?: \w+)?[ -](?:hands|handed|arms|palms)\b", re.IGNORECASE)
 ADVERB = re.compile(r"[a-z]{5,}ly")
 
 # The network finds the odd negation, but the usual ones are not left to it.

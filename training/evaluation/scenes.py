@@ -27,7 +27,7 @@ def random_scene(shape: Shape, rng: np.random.Generator) -> dict[str, Any]:
         "object_at": start.tolist(),
         "person_at": composed(torch.tensor(start).float(), person).tolist(),
         "via": [point.tolist() for point in via],
-        "goal": [*(start[:2] + way), *rng.uniform(-math.pi, math.pi, rng.integers(2))],
+        "goal": np.append(start[:2] + way, rng.uniform(-math.pi, math.pi, rng.integers(2))).tolist(),
         "height": rng.uniform(1.5, 2.0),
     }
 
