@@ -14,10 +14,8 @@ from rog_models.networks.frames import Frames
 from rog_models.networks.generator import Generator
 from rog_models.networks.relation import RelationModel, scaled_field
 from rog_models.runtime import autocast
-from rog_models.sampling.schedule import STEPS, noised, step_at
+from rog_models.sampling.schedule import LEAST_NOISE, STEPS, noised, step_at
 from training.presets import Recipe
-
-LEAST_NOISE = 0.2  # That a generator with our additions is trained on, as a multiple of the signal.
 
 
 def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe) -> dict[str, Tensor]:

@@ -161,7 +161,7 @@ def test_the_papers_preset_goes_from_clips_to_the_table(own_data, tiny, tmp_path
     real, generated = report["paper"]["real"], report["paper"]["generated"]
     assert (
         real["obeys"] == {"mean": 1, "margin": 0, "count": 2}
-        and real["contact"]["mean"] > 0.3
+        and real["surface_contact"]["mean"] > 0.3
         and generated["FS"]["count"] == 2
     )
     assert "FID" not in generated and "FID needs 300" in capsys.readouterr().out

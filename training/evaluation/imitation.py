@@ -8,34 +8,27 @@ from typing import Literal
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from rog_models import Interaction, QualityError
 from rog_models.config import Guidance
 from rog_models.geometry.keypoints import key_points
 from rog_models.geometry.mesh import ObjectMesh
-from rog_models.networks.conditions import Conditions
 from rog_models.networks.weights import Weights
 from rog_models.performer import Job, Performer
 from rog_models.planning.staging import Leg
 from rog_models.prepared import PreparedObject
 from rog_models.sampling.samplers import SAMPLERS, PaperSampler
-from rog_models.sampling.schedule import step_at
 from training.augment.examples import LONGEST
 from training.data.clip import Clip
 from training.data.stance import Stance
-from training.losses import LEAST_NOISE
 from training.repertoire import texts_of
 
 
 class _ShortSampler(PaperSampler):
     """The paper's guidance for small networks with our additions, which drift astray over 1,000 steps: a few DDIM
-    steps and then the last ten, in which the generator is told the lowest step that it was trained on."""
+    steps and then the last ten."""
 
     steps, fresh_noise = (994, 975, 925, 800, 500, 150, 50, *range(9, -1, -1)), False  # type: ignore[assignment]
-
-    def _estimate(self, x: Tensor, step: int, conditions: Conditions) -> Tensor:
-        return super()._estimate(x, max(step, int(step_at(torch.tensor(LEAST_NOISE)))), conditions)
 
 
 @dataclass(frozen=True)
