@@ -23,7 +23,7 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(scope="module")
 def evaluator(clips):
-    return fitted_evaluator(clips, CPU, width=32, epochs=40)
+    return fitted_evaluator(clips, CPU, width=32, epochs=80)
 
 
 def test_the_self_check_passes_on_right_captions_and_fails_on_wrong_ones(evaluator, clips):
@@ -52,7 +52,8 @@ def test_the_table_tells_copies_from_the_wrong_action(evaluator, clips, monkeypa
     for name in "POOL", "PAIRS":
         monkeypatch.setattr(distribution, name, 4)
     monkeypatch.setitem(distribution.FEWEST, "FID", 4)
-    four = clips[2:6]
+    trained = [clip for clip in clips if not clip.for_validation]
+    four = trained[:2] + trained[-2:]
     bench = Bench(four, clips, 1, evaluator, None, [])
     copies = bench.generated(lambda clip, count: [as_interaction(clip)], "copies").estimates()
     lifts = bench.generated(lambda clip, count: [as_interaction(clips[0])], "lifts").estimates()
