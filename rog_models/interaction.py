@@ -121,7 +121,7 @@ class Interaction:
 
     def save(self, path: StrPath) -> None:
         """Write an `.npz` that loads without pickle."""
-        stored = {f.name: getattr(self, f.name) for f in fields(self)} | {
+        stored: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self)} | {
             "format_version": FORMAT_VERSION,
             "joint_names": JOINT_NAMES,
             "actions": np.array(self.actions, dtype=str),

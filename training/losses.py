@@ -59,7 +59,14 @@ def relation_losses(
         step = step % 10
     with _precision(flat.device, recipe):
         refined = relation(given, step, conditions)
-    return {"idf": _mean_square(refined - clean, conditions.present)}
+    error, present = refined - clean, conditions.present
+    losses = {"idf": _mean_square(error, present)}
+    if recipe.relation_input == "drift":  # The palms are 2 rows of 24, and the ones that show.
+        holding = truth.contacts[..., :2, None]
+        losses["grip"] = 4 * _mean_square(error[:, :, PALMS] * holding, present)
+        slip = error[:, :, PALMS].diff(dim=1) * holding[:, 1:] * holding[:, :-1]
+        losses["slip"] = 30 * _mean_square(slip, present[:, 1:])
+    return losses
 
 
 @torch.no_grad()

@@ -68,7 +68,7 @@ PRESETS = {
         text_dropout=0.03,
         velocity_weight=2.0,
         joint_weight=15.0,
-        relation_input="estimates",
+        relation_input="drift",
         mixed_precision=True,
     ),
 }

@@ -1,5 +1,6 @@
 """The mannequin's pieces, sculpted on the default body: an artist's figure of shells and ball joints."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,14 +57,19 @@ def _loft(
     return Piece(JOINT_NAMES.index(joint), vertices, faces[:, ::-1] if inside_out else faces, color)
 
 
-def _upright(joint: str, color: Color, rows: list[tuple[float, ...]], sides: int = 16, boxy: float = 1) -> Piece:
+def _upright(joint: str, color: Color, rows: Sequence[tuple[float, ...]], sides: int = 16, boxy: float = 1) -> Piece:
     """From millimetre rows of (height, centre's x, half depth, half width)."""
     z, x, depth, width = np.array(rows).T / 1000
     return _loft(joint, color, np.c_[x, 0 * x, z], np.c_[depth, width], (X, Y), sides, boxy)
 
 
 def _limb(
-    joint: str, start: ArrayLike, end: ArrayLike, rows: list[tuple[float, ...]], sides: int = 12, color: Color = SHELL
+    joint: str,
+    start: ArrayLike,
+    end: ArrayLike,
+    rows: Sequence[tuple[float, ...]],
+    sides: int = 12,
+    color: Color = SHELL,
 ) -> Piece:
     """From rows of (share of the way, then in millimetres: forward shift, half depth, half thickness)."""
     share, shift, depth, thickness = (np.array(rows) / (1, 1000, 1000, 1000)).T
@@ -77,7 +83,7 @@ def _limb(
 def _ball(joint: str, centre: ArrayLike, radii: ArrayLike, color: Color = JOINT, sides: int = 10) -> Piece:
     x, y, z = np.broadcast_to(radii, 3)
     angles = np.linspace(0, np.pi, sides // 2 + 2)
-    centres = centre - np.outer(np.cos(angles) * z, Z)
+    centres = np.asarray(centre) - np.outer(np.cos(angles) * z, Z)
     return _loft(joint, color, centres, np.outer(np.sin(angles), (x, y)), (X, Y), sides)
 
 
@@ -122,7 +128,7 @@ def _leg() -> list[Piece]:
 
 
 def _shoe() -> list[Piece]:
-    def flat_soled(joint: str, rows: list[tuple[float, ...]]) -> Piece:
+    def flat_soled(joint: str, rows: Sequence[tuple[float, ...]]) -> Piece:
         """From millimetre rows of (x, centre's y, half width, height)."""
         x, y, width, top = np.array(rows).T / 1000
         piece = _loft(joint, ACCENT, np.c_[x, y, top * 0.36], np.c_[width, top * 0.64], (Y, Z), 12, boxy=0.85)

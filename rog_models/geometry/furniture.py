@@ -5,6 +5,7 @@ Every shape is in metres and stands on the floor, Z up.
 
 from collections.abc import Callable
 from itertools import product
+from typing import cast
 
 import numpy as np
 import trimesh
@@ -38,7 +39,7 @@ def legs(depth: float, width: float, height: float, leg: float, inset: float = 0
 
 
 def joined(*parts: Trimesh) -> Trimesh:
-    return trimesh.util.concatenate(parts)
+    return cast(Trimesh, trimesh.util.concatenate(parts))
 
 
 def _chair(width: float, depth: float, seat: float, height: float, leg: float, slats: int, arms: bool) -> Trimesh:

@@ -17,7 +17,10 @@ class _Capture:
 
 
 class Accelerated:
-    """Called like the network. A graph is captured for each shape of input, so callers pad to a few shapes."""
+    """Called like the network. A graph is captured for each shape of input, so callers pad to a few shapes.
+
+    It takes the network over: the matrices are rounded in place.
+    """
 
     def __init__(self, network: nn.Module) -> None:
         self._network = network

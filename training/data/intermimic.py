@@ -13,7 +13,6 @@ from rog_models.geometry.rotations import rotate
 from rog_models.motion import Motion
 from training.data.cache import Reader
 from training.data.capture import Capture, Split, captured_motion, read_scan
-from training.data.clip import Clip
 from training.data.folder import Folder
 from training.data.omomo import labels
 from training.storage import reading
@@ -23,10 +22,6 @@ SAMPLE_TEST_SUBJECTS = {"sub4", "sub6", "sub7", "sub9"}  # For a folder that has
 COLUMNS = 591
 _SLOTS = [0, 1, 5, 9, 2, 6, 10, 3, 7, 11, 4, 8, 12, 14, 33, 13, 15, 34, 16, 35, 17, 36]
 _PALM_SLOTS = {"OMOMO_new": [21, 40], "OMOMO": [24, 43]}
-
-
-def read_clips(data: Path, split: Split) -> list[Clip]:
-    return READER.clips(Folder.of(data), split)
 
 
 def _captures(folder: Folder, split: Split) -> Iterator[Capture]:

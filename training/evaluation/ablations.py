@@ -31,9 +31,7 @@ def rows_of(size: Size, steps: int | None = None) -> dict[str, Row]:
 
 def _small() -> Recipe:
     starter = _with(PRESETS["starter"], width=128, layers=4, feed_forward=384)
-    return replace(
-        starter, steps=800, batch=24, relation_steps=600, relation_batch=3, relation_rate=2.5, relation_input="drift"
-    )
+    return replace(starter, steps=800, batch=24, relation_steps=600, relation_batch=3, relation_rate=2.5)
 
 
 def _components(base: Recipe, method: Method) -> dict[str, Row]:

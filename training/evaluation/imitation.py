@@ -25,8 +25,7 @@ from training.repertoire import texts_of
 
 
 class _ShortSampler(PaperSampler):
-    """The paper's guidance for small networks with our additions, which drift astray over 1,000 steps: a few DDIM
-    steps and then the last ten."""
+    """The paper's guidance at a fraction of its cost: a few DDIM steps, and then the last ten."""
 
     steps, fresh_noise = (994, 975, 925, 800, 500, 150, 50, *range(9, -1, -1)), False  # type: ignore[assignment]
 

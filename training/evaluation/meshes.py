@@ -1,27 +1,18 @@
 """The meshes that results are scored on. None is trained on, and the test meshes are not tuned on either."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import trimesh
 from trimesh import Trimesh
 
 from rog_models.geometry.furniture import KINDS, block, joined, lathed, legs, random_furniture
-from training.data.intermimic import read_clips
-
-UNSEEN_SCANS = ("whitechair", "smalltable", "trashcan")
 
 
 def validation_meshes() -> dict[str, Trimesh]:
     """Three fresh draws of each kind of furniture that training uses."""
     rng = np.random.default_rng(2027)
     return {f"{kind} {number}": random_furniture(kind, rng) for kind in KINDS for number in (1, 2, 3)}
-
-
-def unseen_scans(data: Path) -> dict[str, Trimesh]:
-    """The objects that only the test split has, stood upright."""
-    return {clip.object_name: clip.mesh for clip in read_clips(data, "test") if clip.object_name in UNSEEN_SCANS}
 
 
 def designs() -> dict[str, Trimesh]:

@@ -33,6 +33,7 @@ def family_of(action: str, captions: tuple[str, ...] = ()) -> Family:
 def _template(text: str) -> str:
     """The object is taken to be "the object", or else what follows the first "the"."""
     plain = " ".join(word for word in split_words(text) if word[0].isalnum() or word == ",")
+    plain = re.sub(r"^(?:the|an?) \w+ (?=\w)", "", plain)  # Who does it: the verb must come first.
     if mention := re.search(r"\bthe object\b", plain) or re.search(r"\bthe \w+", plain):
-        plain = re.sub(rf"\b{mention[0]}\b", "<it>", plain).replace("<it>", "<obj>", 1)
+        plain = re.sub(rf"\b{mention[0]}\b(?:'s)?", "<it>", plain).replace("<it>", "<obj>", 1)
     return f"*{plain} @"
