@@ -26,6 +26,8 @@ class Model:
     """Such as cpu or cuda. By default the GPU, if there is one."""
     sampler: Literal["fast", "paper"] = "fast"
     """paper takes all 1,000 denoising steps."""
+    relation_backend: Literal["torch", "onnx"] = "torch"
+    """What runs the relation model. onnx needs the onnx or onnx-gpu extra."""
     solve: bool | None = None
     """Whether the contact solve cleans the motion. By default it does after the fast sampler only."""
 
