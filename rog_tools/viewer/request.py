@@ -19,9 +19,8 @@ from rog_tools.viewer.marks import Mark
 from rog_tools.viewer.playback import MAX_CLIPS, Playback
 
 if TYPE_CHECKING:
-    from rog_models.synthesizer import Synthesizer
-
     from rog_models.geometry.mesh import ObjectMesh
+    from rog_models.synthesizer import Synthesizer
 
 MAX_UPLOAD_BYTES = 256 << 20
 _AS_STATED = "as in the file"
