@@ -88,9 +88,11 @@ def memory_capped(client: Client, headroom: int) -> Iterator[None]:
 
 
 def failed_allocation(client: Client) -> None:
+    """The length is one that nothing else asks for, so the model needs new kernels as well as new tensors."""
+    long: dict[str, Any] = {"command": "carry the chair", "goal": stamped(6, 0), "duration": 16.5}
     with memory_capped(client, 4 << 20):
-        check(client.call(request("carry the chair", count=32, goal=stamped(6, 0))).status, Status.OUT_OF_MEMORY)
-    serves(client)
+        check(client.call(request(count=32, **long)).status, Status.OUT_OF_MEMORY)
+    check(client.call(request(**long)).status)
 
 
 def bad_mesh(rng: np.random.Generator) -> tuple[Any, str]:

@@ -11,7 +11,8 @@ _INPUT_CODES = (
     (QualityError, Status.POOR_QUALITY),
     (InputError, Status.BAD_SCENE),
 )
-_TORCH_ALLOCATION_FAILURES = "can't allocate memory", "out of memory", "bad_alloc"  # All are RuntimeErrors.
+# All are RuntimeErrors. The last is oneDNN's, when it has no room for a new kernel.
+_TORCH_ALLOCATION_FAILURES = "can't allocate memory", "out of memory", "bad_alloc", "could not create a primitive"
 
 
 class Refusal(InputError):

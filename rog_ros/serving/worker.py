@@ -3,9 +3,11 @@
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from rog_models import InputError
 from rog_ros.msg import Status
 from rog_ros.serving.codes import Refusal
 
@@ -33,7 +35,7 @@ class Worker:
         self._running: Job | None = None
         self.is_open = False
         self._changed = threading.Condition()
-        threading.Thread(target=self._serve, name="rog_worker", daemon=True).start()
+        self._start()
 
     @property
     def waiting(self) -> int:
@@ -79,17 +81,30 @@ class Worker:
                 self.stop(job, reason)
             self._changed.wait_for(lambda: self._running is None)
 
+    def _start(self) -> None:
+        threading.Thread(target=self._serve, name="rog_worker", daemon=True).start()
+
     def _serve(self) -> None:
+        spoiled = False  # A thread in which oneDNN has once run out of memory can never make a kernel again.
         while True:
             with self._changed:
                 self._running = None
                 self._changed.notify_all()
                 self._changed.wait_for(lambda: self._waiting)
+                if spoiled:
+                    with suppress(RuntimeError):  # Without room for another thread, this one goes on.
+                        return self._start()
                 self._running = self._waiting.popleft()
             try:
-                self._running.end(_outcome(self._running))
+                spoiled |= _ended_by_fault(self._running)
             except Exception as error:
                 self._on_fault(error)
+
+
+def _ended_by_fault(job: Job) -> bool:
+    outcome = _outcome(job)
+    job.end(outcome)
+    return isinstance(outcome, Exception) and not isinstance(outcome, InputError)
 
 
 def _outcome(job: Job) -> Any:
