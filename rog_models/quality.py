@@ -46,7 +46,8 @@ def figures(motion: Motion, shape: Shape, distance: Distance | None = None) -> d
     bones = local[:, [PARENTS[end] for end in _BONE_ENDS]].lerp(local[:, _BONE_ENDS], _ALONG_BONE)
     near = ((bones > shape.bounds[0] - 0.02) & (bones < shape.bounds[1] + 0.02)).all(-1)
     through = torch.zeros_like(near)
-    through[near] = distance(bones[near]) < 0.02 if near.any() else near[near]
+    if near.any():
+        through[near] = distance(bones[near]) < 0.02
     measured = {
         "contact": touching.any(-1).float().mean(),
         "unheld": unheld.sum() / active.sum().clamp_min(1),

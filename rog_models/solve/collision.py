@@ -15,6 +15,7 @@ from rog_models.body.capsules import capsules
 from rog_models.geometry.rotations import rotate
 from rog_models.geometry.shape import HULL_NORMALS, Shape
 from rog_models.motion import Motion
+from rog_models.quality import heights
 from rog_models.solve.ik import Rows
 
 WEIGHT = 1 / 0.008
@@ -53,7 +54,7 @@ def _sphere_table(offsets: tuple[float, ...], parts: tuple[str, ...]) -> Tensor:
 def hull_gaps(motion: Motion, shape: Shape, points: Tensor) -> tuple[Tensor, Tensor]:
     """(T, N, K): how far each point is outside each face of the hull; and (T, K, 3), the faces' normals."""
     normals = HULL_NORMALS @ motion.R_world_object.mT
-    grounded = motion.anchor[:, 2] + shape.underside(motion.R_world_object) < 0.12
+    grounded = heights(motion, shape) < 0.12
     closed = grounded[:, None] & (normals[..., 2] < -0.8)  # There is no way out through the floor.
     reach = shape.hull + closed * 10.0 + (normals * motion.anchor[:, None]).sum(-1)
     return torch.baddbmm(-reach[:, None], points, normals.mT), normals

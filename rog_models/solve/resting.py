@@ -9,6 +9,7 @@ from rog_models.body.skeleton import FPS
 from rog_models.geometry.rotations import about_z, exp, log, wrapped
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
+from rog_models.quality import heights
 from rog_models.timeline import ease, runs, smoothed, steps, tidied, widened
 
 SHORTEST_HOLD = 12  # Frames; and a hand does not let go for less.
@@ -21,7 +22,7 @@ def settle(motion: Motion, shape: Shape, start: Tensor | None = None, goal: Tens
     """With a clean object track, from exactly `start` to exactly `goal` where these floor poses are given."""
     pose = motion.object
     tilt = smoothed(log(about_z(-pose[:, 2]) @ motion.R_world_object), 1.5)
-    height = smoothed(motion.anchor[:, 2] + shape.underside(motion.R_world_object), 1.5)
+    height = smoothed(heights(motion, shape), 1.5)
     moves = steps(smoothed(pose, 1.5))
     touching = _touching(motion.touching, (moves[:, :2].norm(dim=-1) * FPS > 0.2) | (height > 0.08))
 
