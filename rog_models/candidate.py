@@ -7,19 +7,24 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import PALM_DEPTH, PALMS, TOES
+from rog_models.compiled import Array, kernel
 from rog_models.config import ModelConfig
 from rog_models.contacts import with_contacts
 from rog_models.geometry.rotations import composed, inverted
+from rog_models.geometry.vectors import norm, sub, vector
 from rog_models.motion import Motion
 from rog_models.networks.conditions import Conditions
 from rog_models.networks.frames import Frames
 from rog_models.planning.staging import Leg, Staging
 from rog_models.quality import obeys
-from rog_models.solve.collision import Spheres, hull_gaps
+from rog_models.solve.collision import Obstacle, Spheres, overlaps
 from rog_models.solve.contact import Contacts
 from rog_models.solve.joining import eased_clock, standing_at, started_from
 from rog_models.solve.resting import settle
 from rog_models.timeline import sampled, smoothed, widened
+
+_BULK = "thigh", "shin", "chest", "head"
+_TOES = tuple(TOES)
 
 
 @dataclass(frozen=True)
@@ -40,18 +45,17 @@ class Candidate:
         """How much the solve would have to change, in about centimetres; the smoothest candidate is tried first."""
         shape = self.staging.shape
         motion = self.key_frames.moved(self._track[:: self.config.stride])
-        holding, standing = motion.touching[:, :2], motion.planted[1:] * motion.planted[:-1]
-        reach = (shape.distance(motion.in_object(motion.joints[:, PALMS])) - PALM_DEPTH).abs()
-        glide = motion.joints[:, TOES].diff(dim=0).norm(dim=-1)
-        body = Spheres.along(motion.offsets, "thigh", "shin", "chest", "head")
-        overlap = (body.radius - hull_gaps(motion, shape, body.placed(motion))[0].amax(-1)).amax(-1).clamp_min(0)
-        doubt = torch.cat([holding * (1 - holding), motion.planted * (1 - motion.planted)], -1)
-        metres = _mean(reach, holding) + 2 * _mean(glide, standing) + overlap.mean() + 0.2 * doubt.mean()
-        return 100 * metres.item() + 100 * (not self.obeys(motion))
+        gaps, body = shape.distance(motion.in_object(motion.joints[:, PALMS])), Spheres.along(motion.offsets, *_BULK)
+        overlap = overlaps(Obstacle.of(motion, shape), body.placed(motion), body.radius)
+        metres = _roughness(motion.joints, motion.touching, motion.planted, gaps, overlap)
+        return 100 * metres + 100 * (not self.obeys(motion))
 
     def obeys(self, motion: Motion) -> bool:
-        fewer, more = motion.touching[:, :2].sum(0).aminmax()
-        return obeys(motion, self.staging.shape, self.leg.habit) and bool(fewer > 0.8 * more or not self.leg.both_hands)
+        if self.leg.both_hands:
+            fewer, more = motion.touching[:, :2].sum(0).aminmax()
+            if not fewer > 0.8 * more:
+                return False
+        return obeys(motion, self.staging.shape, self.leg.habit)
 
     def rough(self, key_frames: Motion) -> Motion:
         """Every frame, in the scene's frame and for the staging's shape, as the networks made it."""
@@ -87,5 +91,18 @@ class Candidate:
         return sampled(smoothed(self.frames.track(), 0.7), frames / stride)
 
 
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / weights.sum().clamp_min(1e-6)
+@kernel
+def _roughness(joints: Array, touching: Array, planted: Array, palm_gaps: Array, overlap: Array) -> float:
+    """Metres: of holding palms from the surface, of standing feet's glide, of overlap, and for doubtful contacts."""
+    reach, holding, glide, standing, rest = 0.0, 1e-6, 0.0, 1e-6, 0.0
+    for t in range(len(joints)):
+        rest += overlap[t]
+        for side in range(2):
+            hand, foot, toe = touching[t, side], planted[t, side], _TOES[side]
+            reach, holding = reach + hand * abs(palm_gaps[t, side] - PALM_DEPTH), holding + hand
+            rest += 0.05 * (hand * (1 - hand) + foot * (1 - foot))
+            if t > 0:
+                stands = foot * planted[t - 1, side]
+                glide += stands * norm(sub(vector(joints[t, toe]), vector(joints[t - 1, toe])))
+                standing += stands
+    return reach / holding + 2 * glide / standing + rest / len(joints)

@@ -4,13 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
-from rog_models.body.kinematics import joint_positions
+from rog_models.body.kinematics import joints_of
 from rog_models.body.skeleton import MIRRORED, PELVIS
-from rog_models.geometry.rotations import about_z, from_6d, on_floor, rotate, to_6d, unwrapped, yaw_of
+from rog_models.compiled import Array, array_of, kernel
+from rog_models.geometry.rotations import about_z, mended, unwrapped, yaw_of
+from rog_models.geometry.vectors import (
+    add,
+    matrix,
+    product,
+    put,
+    put_matrix,
+    sub,
+    times,
+    transposed,
+    turn_about_z,
+    unit,
+    vector,
+)
 from rog_models.timeline import sampled
 
 _PER_FRAME = ("pelvis", "R_world_bone", "anchor", "R_world_object", "touching", "planted")
@@ -28,7 +42,7 @@ class Motion:
     planted: Tensor  # (T, 2) from 0 to 1: left foot, right foot on the floor
 
     def __len__(self) -> int:
-        return len(self.pelvis)
+        return self.pelvis.shape[0]
 
     def __getitem__(self, frames: slice) -> "Motion":
         return replace(self, **{name: getattr(self, name)[frames] for name in _PER_FRAME})
@@ -39,7 +53,7 @@ class Motion:
     @cached_property
     def joints(self) -> Tensor:
         """(T, 24, 3)."""
-        return joint_positions(self.pelvis, self.R_world_bone, self.offsets)
+        return joints_of(self.pelvis, self.R_world_bone, self.offsets)
 
     @cached_property
     def person(self) -> Tensor:
@@ -55,27 +69,26 @@ class Motion:
     @cached_property
     def away(self) -> Tensor:
         """(T, 3): the level direction from the object to the person."""
-        return on_floor(normalize((self.pelvis - self.anchor)[:, :2], dim=-1))
+        return _away(self.pelvis, self.anchor)
 
     def in_object(self, points: Tensor) -> Tensor:
         """(T, N, 3) points of the world, in the object's frame."""
-        return (points - self.anchor[:, None]) @ self.R_world_object
+        return _in_object(points.expand(len(self), -1, 3), self.anchor, self.R_world_object)
 
     def from_object(self, points: Tensor) -> Tensor:
         """(N, 3) or (T, N, 3) points of the object's frame, as (T, N, 3) in the world."""
-        return points @ self.R_world_object.mT + self.anchor[:, None]
+        return _from_object(points.expand(len(self), -1, 3), self.anchor, self.R_world_object)
 
     def body_moved(self, pose: Tensor) -> "Motion":
         """With the person alone carried along by a floor pose, (3,) or (T, 3)."""
-        R = about_z(pose[..., 2])
-        pelvis = rotate(R, self.pelvis) + on_floor(pose[..., :2])
-        return replace(self, pelvis=pelvis, R_world_bone=R[..., None, :, :] @ self.R_world_bone)
+        pelvis, R_world_bone = _moved(self.pelvis, self.R_world_bone, pose.expand(len(self), 3))
+        return replace(self, pelvis=pelvis, R_world_bone=R_world_bone)
 
     def moved(self, pose: Tensor) -> "Motion":
         """With the person and the object carried along by a floor pose, (3,) or (T, 3)."""
-        R = about_z(pose[..., 2])
-        anchor = rotate(R, self.anchor) + on_floor(pose[..., :2])
-        return replace(self.body_moved(pose), anchor=anchor, R_world_object=R @ self.R_world_object)
+        poses = array_of(pose.expand(len(self), 3))
+        body, object_ = _moved(self.pelvis, self.R_world_bone, poses), _moved(self.anchor, self.R_world_object, poses)
+        return Motion(self.offsets, *body, *object_, self.touching, self.planted)
 
     def object_turned(self, yaw: float) -> "Motion":
         """The same motion, for the object's `Shape.seen_from(yaw)`."""
@@ -90,9 +103,9 @@ class Motion:
         return Motion(
             self.offsets,
             over_time(self.pelvis),
-            from_6d(over_time(to_6d(self.R_world_bone))),
+            mended(over_time(self.R_world_bone)),
             over_time(self.anchor),
-            from_6d(over_time(to_6d(self.R_world_object))),
+            mended(over_time(self.R_world_object)),
             over_time(self.touching).clamp(0, 1),
             over_time(self.planted).clamp(0, 1),
         )
@@ -109,3 +122,45 @@ class Motion:
             self.touching[:, [1, 0, 3, 2]],
             self.planted.flip(-1),
         )
+
+
+@kernel
+def _moved(origins: Array, rotations: Array, poses: Array) -> tuple[Array, Array]:
+    new_origins, new_rotations = np.empty(origins.shape, np.float32), np.empty(rotations.shape, np.float32)
+    before, after = rotations.reshape(len(poses), -1, 3, 3), new_rotations.reshape(len(poses), -1, 3, 3)
+    for t in range(len(poses)):
+        x, y, yaw = vector(poses[t])
+        R = turn_about_z(yaw)
+        put(new_origins[t], add(times(R, vector(origins[t])), (x, y, 0.0)))
+        for index in range(before.shape[1]):
+            put_matrix(after[t, index], product(R, matrix(before[t, index])))
+    return new_origins, new_rotations
+
+
+@kernel
+def _away(pelvis: Array, anchor: Array) -> Array:
+    directions = np.empty(pelvis.shape, np.float32)
+    for t in range(len(pelvis)):
+        x, y, _ = sub(vector(pelvis[t]), vector(anchor[t]))
+        put(directions[t], unit((x, y, 0.0)))
+    return directions
+
+
+@kernel
+def _in_object(points: Array, anchor: Array, R_world_object: Array) -> Array:
+    local = np.empty(points.shape, np.float32)
+    for t in range(len(points)):
+        origin, R = vector(anchor[t]), transposed(matrix(R_world_object[t]))
+        for index in range(points.shape[1]):
+            put(local[t, index], times(R, sub(vector(points[t, index]), origin)))
+    return local
+
+
+@kernel
+def _from_object(points: Array, anchor: Array, R_world_object: Array) -> Array:
+    world = np.empty(points.shape, np.float32)
+    for t in range(len(points)):
+        origin, R = vector(anchor[t]), matrix(R_world_object[t])
+        for index in range(points.shape[1]):
+            put(world[t, index], add(times(R, vector(points[t, index])), origin))
+    return world

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-import roma
 import torch
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from rog_models.body.kinematics import to_local
@@ -17,7 +17,7 @@ from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
 from rog_models.geometry.mesh import ObjectMesh
 from rog_models.geometry.reading import load_mesh
-from rog_models.geometry.rotations import rotate
+from rog_models.geometry.rotations import quaternions
 from rog_models.geometry.shape import Shape
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
@@ -47,9 +47,9 @@ class PreparedObject:
         return Interaction(
             rest_offsets=motion.offsets.numpy(),
             joint_positions=motion.joints.numpy(),
-            joint_rotations=_quaternions(to_local(motion.R_world_bone)).numpy(),
-            object_position=(motion.anchor - rotate(motion.R_world_object, anchor)).numpy(),
-            object_rotation=_quaternions(motion.R_world_object).numpy(),
+            joint_rotations=quaternions(to_local(motion.R_world_bone)).numpy(),
+            object_position=motion.from_object(-anchor[None])[:, 0].numpy(),
+            object_rotation=quaternions(motion.R_world_object).numpy(),
             object_vertices=self.mesh.vertices,
             object_faces=self.mesh.faces,
             object_anchor=self.mesh.anchor,
@@ -85,7 +85,7 @@ class PreparedObject:
             torch.tensor(clip.joint_positions[:, PELVIS]),
             torch.tensor(clip.world_rotations()[:, :BONES]),
             torch.tensor(clip.anchor_path),
-            roma.unitquat_to_rotmat(torch.tensor(clip.object_rotation)),
+            torch.from_numpy(Rotation.from_quat(clip.object_rotation).as_matrix()).float(),
             touching,
             torch.zeros(clip.frames, 2),
         )
@@ -111,10 +111,3 @@ class PreparedObjects:
         if len(self._shapes) > KEPT_SHAPES:
             self._shapes.popitem(last=False)
         return PreparedObject(mesh, self._shapes[mesh.digest])
-
-
-def _quaternions(R: Tensor) -> Tensor:
-    """Each on the same side as the frame before, so that they can be interpolated."""
-    quaternions = roma.rotmat_to_unitquat(R)
-    flips = torch.where((quaternions[1:] * quaternions[:-1]).sum(-1, keepdim=True) < 0, -1, 1)
-    return torch.cat([quaternions[:1], quaternions[1:] * flips.cumprod(0)])

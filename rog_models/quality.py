@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import ANKLES, ELBOWS, FPS, HEAD, KNEES, PALMS, PARENTS, TOES, body_height
+from rog_models.compiled import Array, kernel
 from rog_models.config import Effect, Habit
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.surface import Surface
+from rog_models.geometry.vectors import along, boxed, dot, norm, put, squared_distance, sub, unit, vector
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
-from rog_models.timeline import steps
 
 Distance = Callable[[Tensor], Tensor]
 
@@ -28,37 +30,35 @@ WORST = {
 }
 
 # The far ends of the bones of the legs, trunk, neck and upper arms.
-_BONE_ENDS = [*KNEES, *ANKLES, 3, 6, 9, 12, HEAD, *ELBOWS]
-_ALONG_BONE = torch.linspace(0, 1, 9)[:, None, None, None]
+_BONE_ENDS = np.array([*KNEES, *ANKLES, 3, 6, 9, 12, HEAD, *ELBOWS])
+_LIMB_ENDS = np.array(PALMS + ANKLES + TOES)
+_FEET, _NEAR_FLOOR = np.array(ANKLES + TOES), (0.08, 0.08, 0.04, 0.04)
 
 
 def figures(motion: Motion, shape: Shape, distance: Distance | None = None) -> dict[str, float]:
     """The figures, with distances from the shape's grid unless an exact function is given."""
     distance = distance or shape.distance
-    joints, height = motion.joints, heights(motion, shape)
-    local = motion.in_object(joints)
-    palm_gap, foot_gap = distance(local[:, PALMS]).abs(), distance(local[:, ANKLES + TOES]).abs()
-    surface_speed = steps(motion.from_object(shape.points[:: len(shape.points) // 64 + 1])).norm(dim=-1).mean(-1) * FPS
-    active = (surface_speed > 0.15) | (height > 0.05)
-    unheld = active & (palm_gap.amin(-1) > 0.08) & (foot_gap.amin(-1) > 0.12)
-    touching = palm_gap < 0.05
-    slips = local[:, PALMS].diff(dim=0).norm(dim=-1)[touching[1:] & touching[:-1]]
-    bones = local[:, [PARENTS[end] for end in _BONE_ENDS]].lerp(local[:, _BONE_ENDS], _ALONG_BONE)
-    near = ((bones > shape.bounds[0] - 0.02) & (bones < shape.bounds[1] + 0.02)).all(-1)
-    through = torch.zeros_like(near)
-    if near.any():
-        through[near] = distance(bones[near]) < 0.02
+    joints, height = motion.joints, heights(motion, shape).numpy()
+    local = motion.in_object(joints).numpy()
+    gaps = abs(distance(torch.from_numpy(local[:, _LIMB_ENDS])).numpy())
+    palm_gap, touching = gaps[:, :2], gaps[:, :2] < 0.05
+    surface = motion.from_object(shape.points[:: shape.points.shape[0] // 64 + 1])
+    active = (_mean_steps(surface).numpy() * FPS > 0.15) | (height > 0.05)
+    unheld = active & (palm_gap.min(-1) > 0.08) & (gaps[:, 2:].min(-1) > 0.12)
+    slips = np.linalg.norm(np.diff(local[:, PALMS], axis=0), axis=-1)[touching[1:] & touching[:-1]]
+    bones, frames = _bone_points(local, shape.bounds, 0.02)
+    through = set(frames[distance(bones) < 0.02].tolist()) if len(bones) else set()
     measured = {
-        "contact": touching.any(-1).float().mean(),
-        "unheld": unheld.sum() / active.sum().clamp_min(1),
-        "grip_gap": 100 * (palm_gap * (motion.touching[:, :2] > 0.5)).max(),
+        "contact": touching.any(-1).mean(),
+        "unheld": unheld.sum() / max(active.sum(), 1),
+        "grip_gap": 100 * (palm_gap * (motion.touching.numpy()[:, :2] > 0.5)).max(),
         "slip": 1000 * slips.sum() / max(len(slips), 1),
         "slide": 100 * foot_sliding(joints),
-        "through_body": through.any(0).any(-1).float().mean(),
-        "sunk": -100 * height.min().clamp_max(0),
-        "acceleration": 1000 * joints.diff(n=2, dim=0).norm(dim=-1).mean(),
+        "through_body": len(through) / len(motion),
+        "sunk": -100 * height.min().clip(max=0),
+        "acceleration": 1000 * _mean_steps(joints.diff(dim=0))[1:].mean(),
     }
-    return {name: abs(value.item()) for name, value in measured.items()}
+    return {name: abs(float(value)) for name, value in measured.items()}
 
 
 def measure(clip: Interaction) -> dict[str, float]:
@@ -73,28 +73,22 @@ def heights(motion: Motion, shape: Shape) -> Tensor:
     return motion.anchor[:, 2] + shape.underside(motion.R_world_object)
 
 
-def foot_sliding(joints: Tensor) -> Tensor:
+def foot_sliding(joints: Tensor) -> float:
     """CHOIS's score, in metres a frame. The floor is the lowest cluster of heights of toes that keep still."""
-    toes = joints[:, TOES]
-    still = toes[1:, :, 2][toes.diff(dim=0).norm(dim=-1) < 0.005].sort().values
-    floor = toes[..., 2].min()
-    if len(still):
-        floor = still[(steps(still) > 0.005).cumsum(0) == 0].median()
-    feet = joints[:, ANKLES + TOES]
-    share = (feet[:-1, :, 2] - floor) / torch.tensor([0.08, 0.08, 0.04, 0.04])
-    return (feet[..., :2].diff(dim=0).norm(dim=-1) * (2 - 2**share).clamp_min(0)).sum(0).mean() / len(joints)
+    toes = joints.numpy()[:, TOES]
+    still = np.sort(toes[1:, :, 2][np.linalg.norm(toes[1:] - toes[:-1], axis=-1) < 0.005])
+    lowest = np.append(np.diff(still) > 0.005, True).argmax() + 1  # How many are in that cluster.
+    return _sliding(joints, float(still[(lowest - 1) // 2] if len(still) else toes[..., 2].min()))
 
 
 def effect_of(motion: Motion, shape: Shape) -> Effect | None:
     """What is done to the object, or None if it is left in the air."""
-    height = heights(motion, shape)
-    if height[-1].abs() > 0.05:
+    height = heights(motion, shape).numpy()
+    if abs(height[-1]) > 0.05:
         return None
     if height.max() > 0.1:
         return "lift"
-    centre = motion.from_object(shape.bounds.mean(0)[None])[:, 0, :2]
-    outwards = torch.nn.functional.normalize(centre - motion.pelvis[:, :2], dim=-1)
-    progress = (steps(centre) * outwards).sum()
+    progress = _progress(motion.from_object(shape.bounds.mean(0, keepdim=True)), motion.pelvis)
     return "push" if progress > 0.15 else "pull" if progress < -0.15 else "other"
 
 
@@ -117,3 +111,52 @@ def faults(measured: dict[str, float]) -> list[str]:
         f"{name} is {measured[name]:.2f}, over {most}" for name, most in WORST.items() if not measured[name] <= most
     ]
     return found + ["it does not do what was asked"] * (measured.get("obeys", 1) < 1)
+
+
+@kernel
+def _mean_steps(points: Array) -> Array:
+    """(T,): how far (T, N, 3) points have come since the frame before."""
+    means = np.zeros(len(points), np.float32)
+    for t in range(1, len(points)):
+        total = 0.0
+        for index in range(points.shape[1]):
+            total += norm(sub(vector(points[t, index]), vector(points[t - 1, index])))
+        means[t] = total / points.shape[1]
+    return means
+
+
+@kernel
+def _bone_points(joints: Array, box: Array, margin: float) -> tuple[Array, Array]:
+    """Of nine points along each bone, those within a margin of a box; and the frame of each."""
+    most = 9 * len(_BONE_ENDS) * len(joints)
+    points, frames, count = np.empty((most, 3), np.float32), np.empty(most, np.int64), 0
+    for t in range(len(joints)):
+        for end in _BONE_ENDS:
+            start = vector(joints[t, PARENTS[end]])
+            for eighths in range(9):
+                point = along(start, sub(vector(joints[t, end]), start), eighths / 8)
+                if squared_distance(point, boxed(point, box)) < margin * margin:
+                    put(points[count], point)
+                    frames[count], count = t, count + 1
+    return points[:count], frames[:count]
+
+
+@kernel
+def _sliding(joints: Array, floor: float) -> float:
+    total = 0.0
+    for t in range(len(joints) - 1):
+        for index in range(len(_FEET)):
+            foot = vector(joints[t, _FEET[index]])
+            x, y, _ = sub(vector(joints[t + 1, _FEET[index]]), foot)
+            total += norm((x, y, 0.0)) * max(2 - 2 ** ((foot[2] - floor) / _NEAR_FLOOR[index]), 0.0)
+    return total / len(_FEET) / len(joints)
+
+
+@kernel
+def _progress(centre: Array, pelvis: Array) -> float:
+    """The level steps of a (T, 1, 3) centre, each projected on the direction from the pelvis, summed."""
+    total = 0.0
+    for t in range(1, len(pelvis)):
+        x, y, _ = sub(vector(centre[t, 0]), vector(pelvis[t]))
+        total += dot(sub(vector(centre[t, 0]), vector(centre[t - 1, 0])), unit((x, y, 0.0)))
+    return total

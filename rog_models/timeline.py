@@ -1,27 +1,28 @@
 """Signals over frames. Time is always the first axis."""
 
+import math
+
 import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
+
+from rog_models.compiled import Array, inner, kernel
+from rog_models.geometry.vectors import clamped
 
 
 def smoothed(signal: Tensor, sigma: float) -> Tensor:
-    """A Gaussian blur of `sigma` frames."""
-    return torch.from_numpy(ndimage.gaussian_filter1d(signal.numpy(), sigma, axis=0, mode="nearest", truncate=3))
+    """A Gaussian blur of `sigma` frames. The signal keeps its first and last values beyond its ends."""
+    return _smoothed(_columns(signal), float(sigma)).view(signal.shape)
 
 
 def widened(signal: Tensor, frames: int) -> Tensor:
     """The largest value within `frames` on either side."""
-    return torch.from_numpy(ndimage.maximum_filter1d(signal.numpy(), 2 * frames + 1, axis=0, mode="nearest"))
+    return _widened(_columns(signal), frames).view(signal.shape)
 
 
 def sampled(signal: Tensor, at: Tensor) -> Tensor:
     """The signal at fractional frames, on a Catmull-Rom spline."""
-    left = at.floor()
-    s = (at - left).to(signal.dtype).view(-1, *[1] * (signal.ndim - 1))
-    a, b, c, d = (signal[(left.long() + shift).clamp(0, len(signal) - 1)] for shift in (-1, 0, 1, 2))
-    return b + 0.5 * s * (c - a + s * (2 * a - 5 * b + 4 * c - d + s * (3 * (b - c) + d - a)))
+    return _sampled(_columns(signal), at).view(-1, *signal.shape[1:])
 
 
 def steps(signal: Tensor) -> Tensor:
@@ -29,27 +30,99 @@ def steps(signal: Tensor) -> Tensor:
     return signal.diff(dim=0, prepend=signal[:1])
 
 
-def ease(s: Tensor) -> Tensor:
+@inner
+def eased(s: float) -> float:
     """From 0 at s <= 0 to 1 at s >= 1, with no jump in speed."""
-    s = s.clamp(0, 1)
+    s = clamped(s, 0.0, 1.0)
     return s * s * (3 - 2 * s)
+
+
+def ease(s: Tensor) -> Tensor:
+    """Each number, `eased`."""
+    return _ease(s.flatten()).view(s.shape)
 
 
 def runs(mask: Tensor, shortest: int = 1, bridge: int = 0) -> list[tuple[int, int]]:
     """The [start, stop) of each stretch of True, after gaps of up to `bridge` frames are filled."""
-    edges = np.flatnonzero(np.diff(mask.numpy(), prepend=False, append=False)).reshape(-1, 2).tolist()
-    joined: list[tuple[int, int]] = []
-    for start, stop in edges:
-        if joined and start - joined[-1][1] <= bridge:
-            start = joined.pop()[0]
-        joined.append((start, stop))
-    return [(start, stop) for start, stop in joined if stop - start >= shortest]
+    return [(start, stop) for start, stop in _runs(mask, bridge).tolist() if stop - start >= shortest]
 
 
 def tidied(masks: Tensor, shortest: int, bridge: int) -> Tensor:
     """(T, N) masks without their short gaps and short stretches."""
-    tidy = torch.zeros_like(masks)
-    for column in range(masks.shape[1]):
-        for start, stop in runs(masks[:, column], shortest, bridge):
+    tidy = np.zeros(masks.shape, bool)
+    for column, mask in enumerate(masks.unbind(1)):
+        for start, stop in runs(mask, shortest, bridge):
             tidy[start:stop, column] = True
-    return tidy
+    return torch.from_numpy(tidy)
+
+
+def _columns(signal: Tensor) -> Array:
+    return np.ascontiguousarray(signal.numpy()).reshape(signal.shape[0], -1)
+
+
+@inner
+def _frame(number: int, signal: Array) -> Array:
+    return signal[min(max(number, 0), len(signal) - 1)]
+
+
+@kernel
+def _smoothed(signal: Array, sigma: float) -> Array:
+    (frames, width), radius = signal.shape, int(3 * sigma + 0.5)
+    padded, sums, total = np.empty((frames + 2 * radius) * width, np.float32), np.zeros(frames * width), 0.0
+    for t in range(frames + 2 * radius):
+        source, target = _frame(t - radius, signal), padded[t * width :]
+        for column in range(width):
+            target[column] = source[column]
+    for shift in range(-radius, radius + 1):
+        weight, shifted = math.exp(-0.5 * shift * shift / (sigma * sigma)), padded[(radius + shift) * width :]
+        total += weight
+        for index in range(len(sums)):
+            sums[index] += weight * shifted[index]
+    for index in range(len(sums)):
+        padded[index] = sums[index] / total
+    return padded[: len(sums)]
+
+
+@kernel
+def _widened(signal: Array, frames: int) -> Array:
+    wide = np.empty(signal.shape, signal.dtype)
+    for t in range(len(signal)):
+        for column in range(signal.shape[1]):
+            most = signal[t, column]
+            for near in range(t - frames, t + frames + 1):
+                most = max(most, _frame(near, signal)[column])
+            wide[t, column] = most
+    return wide
+
+
+@kernel
+def _sampled(signal: Array, at: Array) -> Array:
+    values = np.empty((len(at), signal.shape[1]), np.float32)
+    for t in range(len(at)):
+        left = math.floor(at[t])
+        a, b, c, d = _frame(left - 1, signal), _frame(left, signal), _frame(left + 1, signal), _frame(left + 2, signal)
+        s = at[t] - left
+        early, middle, late = s * (s - 1) * (1 - s) / 2, s * (1 + s * (4 - 3 * s)) / 2, s * s * (s - 1) / 2
+        for i in range(len(b)):
+            values[t, i] = b[i] + early * (a[i] - b[i]) + middle * (c[i] - b[i]) + late * (d[i] - b[i])
+    return values
+
+
+@kernel
+def _ease(s: Array) -> Array:
+    values = np.empty(len(s), np.float32)
+    for index in range(len(s)):
+        values[index] = eased(np.float64(s[index]))
+    return values
+
+
+@kernel
+def _runs(mask: Array, bridge: int) -> Array:
+    found, count = np.empty((len(mask), 2), np.int64), 0
+    for t in range(len(mask)):
+        if mask[t]:
+            if count == 0 or t - found[count - 1, 1] > bridge:
+                found[count, 0] = t
+                count += 1
+            found[count - 1, 1] = t + 1
+    return found[:count]

@@ -1,24 +1,16 @@
 """The object's 24 key points, and the Interactive Distance Field between them and the joints."""
 
 import numpy as np
-import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from rog_models.geometry.shape import Shape
+from rog_models.compiled import Array, kernel
+from rog_models.geometry.shape import Shape, lattice
+from rog_models.geometry.vectors import put, squared_distance, vector
 
 KEY_POINTS = 24
 OUTLINE_POINTS = 30
-
-
-def _lattice(x: tuple[float, ...], y: tuple[float, ...], z: tuple[float, ...]) -> Tensor:
-    return torch.cartesian_prod(torch.tensor(x), torch.tensor(y), torch.tensor(z))
-
-
-# Places in the bounding box, as shares of its edges.
-_CORNERS = _lattice((0.0, 1.0), (0.0, 1.0), (0.0, 1.0))
-_SLOTS = _lattice((0.2, 0.8), (0.2, 0.8), (0.1, 0.4, 0.7, 0.95))
-_OUTLINE = _lattice((0.0, 0.5), (0.0, 0.5, 1.0), (0.1, 0.35, 0.6, 0.8, 1.0))
+_SLOTS = lattice((0.2, 0.8), (0.2, 0.8), (0.1, 0.4, 0.7, 0.95))  # In the bounding box.
 
 
 def key_points(shape: Shape, seed: int) -> Tensor:
@@ -27,22 +19,9 @@ def key_points(shape: Shape, seed: int) -> Tensor:
     Each sample is the candidate furthest from those taken, so the count is exact and no two are closer than
     the last one's distance. They come in a fixed spatial order, so that a slot means the same for any object.
     """
-    corners = _nearest(torch.cat([shape.points, shape.extremes]), _placed(_CORNERS, shape))
-    candidates = shape.points[np.random.default_rng(seed).permutation(len(shape.points))[:256]]
-    gaps = torch.cdist(candidates, corners).amin(1).numpy()
-    between = torch.cdist(candidates, candidates).numpy()
-    taken = []
-    for _ in _SLOTS:
-        taken.append(gaps.argmax())
-        gaps = np.minimum(gaps, between[taken[-1]])
-    samples = candidates[np.array(taken)]
-    order = linear_sum_assignment(torch.cdist(_placed(_SLOTS, shape), samples).square())[1]
-    return torch.cat([corners, samples[order]])
-
-
-def outline(shape: Shape) -> Tensor:
-    """(30, 3): the surface points nearest to a lattice over the half of the object that faces -X."""
-    return _nearest(shape.points, _placed(_OUTLINE, shape))
+    drawn = np.random.default_rng(seed).permutation(shape.points.shape[0])[:256]
+    points, costs = _spread(shape.corners, shape.points, drawn, shape.in_box(_SLOTS))
+    return points[[*range(8), *(8 + linear_sum_assignment(costs.numpy())[1]).tolist()]]
 
 
 def distance_field(joints: Tensor, points: Tensor) -> Tensor:
@@ -53,9 +32,18 @@ def distance_field(joints: Tensor, points: Tensor) -> Tensor:
     return squares.clamp_min(1e-6).sqrt()
 
 
-def _placed(shares: Tensor, shape: Shape) -> Tensor:
-    return torch.lerp(shape.bounds[0], shape.bounds[1], shares)
-
-
-def _nearest(points: Tensor, places: Tensor) -> Tensor:
-    return points[torch.cdist(places, points).argmin(1)]
+@kernel
+def _spread(corners: Array, surface: Array, drawn: Array, slots: Array) -> tuple[Array, Array]:
+    """The corners and then the samples; and each slot's squared distance to each sample."""
+    points, costs = np.empty((KEY_POINTS, 3), np.float32), np.empty((len(slots), len(slots)), np.float32)
+    gaps, furthest = np.full(len(drawn), np.inf), 0
+    for count in range(KEY_POINTS):
+        point = vector(corners[count]) if count < len(corners) else vector(surface[drawn[furthest]])
+        put(points[count], point)
+        for index in range(len(drawn)):
+            gaps[index] = min(gaps[index], squared_distance(vector(surface[drawn[index]]), point))
+        furthest = gaps.argmax()
+    for slot in range(len(slots)):
+        for sample in range(len(slots)):
+            costs[slot, sample] = squared_distance(vector(slots[slot]), vector(points[len(corners) + sample]))
+    return points, costs

@@ -2,13 +2,28 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from rog_models.timeline import steps
-
-_CROSS = torch.linalg.cross(torch.eye(3)[:, None], torch.eye(3)[None]).mT.reshape(3, 9)
+from rog_models.compiled import Array, inner, kernel
+from rog_models.geometry.vectors import (
+    add,
+    along,
+    cross,
+    dot,
+    matrix,
+    put,
+    put_matrix,
+    rotvec_of,
+    scaled,
+    times,
+    turn,
+    turn_about_z,
+    unit,
+    vector,
+)
 
 
 def rotate(R: Tensor, vectors: Tensor) -> Tensor:
@@ -17,27 +32,12 @@ def rotate(R: Tensor, vectors: Tensor) -> Tensor:
 
 def exp(rotvec: Tensor) -> Tensor:
     """The rotation about `rotvec` by its length."""
-    return exp_and_jacobian(rotvec)[0]
-
-
-def exp_and_jacobian(rotvec: Tensor) -> tuple[Tensor, Tensor]:
-    """exp(r), and the J for which exp(r + d) = exp(J d) exp(r) to first order."""
-    square = rotvec.square().sum(-1)[..., None, None]
-    angle = square.clamp_min(1e-4).sqrt()
-    K = (rotvec @ _CROSS.to(rotvec)).unflatten(-1, (3, 3))
-    eye = torch.eye(3, dtype=rotvec.dtype, device=rotvec.device)
-    KK = rotvec[..., None] * rotvec[..., None, :] - square * eye
-    a = angle.sin() / angle
-    b = 2 * ((angle / 2).sin() / angle).square()
-    return eye + a * K + b * KK, eye + b * K + (1 - a) / angle.square() * KK
+    return _exp(rotvec.reshape(-1, 3)).view(*rotvec.shape, 3)
 
 
 def log(R: Tensor) -> Tensor:
     """The rotation vector of R, for angles short of a half turn."""
-    sine = R.flatten(-2) @ _CROSS.to(R).T / 2
-    length = sine.norm(dim=-1, keepdim=True).clamp_min(1e-9)
-    cosine = (R.diagonal(dim1=-2, dim2=-1).sum(-1, keepdim=True) - 1) / 2
-    return sine * torch.atan2(length, cosine) / length
+    return _log(R.reshape(-1, 3, 3)).view(R.shape[:-1])
 
 
 def to_6d(R: Tensor) -> Tensor:
@@ -52,9 +52,13 @@ def from_6d(rows: Tensor) -> Tensor:
     return torch.stack([x, y, torch.linalg.cross(x, y)], -2)
 
 
+def mended(rows: Tensor) -> Tensor:
+    """`from_6d` of (..., 2, 3) or (..., 3, 3) rows, compiled: many times quicker on a CPU, but with no gradient."""
+    return _mended(rows.reshape(-1, *rows.shape[-2:])).view(*rows.shape[:-2], 3, 3)
+
+
 def about_z(yaw: Tensor) -> Tensor:
-    cos, sin, zero = yaw.cos(), yaw.sin(), torch.zeros_like(yaw)
-    return torch.stack([cos, -sin, zero, sin, cos, zero, zero, zero, zero + 1], -1).unflatten(-1, (3, 3))
+    return _about_z(yaw.flatten()).view(*yaw.shape, 3, 3)
 
 
 def yaw_of(R: Tensor) -> Tensor:
@@ -62,13 +66,14 @@ def yaw_of(R: Tensor) -> Tensor:
     return torch.atan2(R[..., 1, 0] - R[..., 0, 1], R[..., 0, 0] + R[..., 1, 1])
 
 
-def wrapped(angle: Tensor) -> Tensor:
+@inner
+def wrapped(angle: Array) -> Array:
     return (angle + math.pi) % math.tau - math.pi
 
 
 def unwrapped(angles: Tensor) -> Tensor:
     """Angles over time, without jumps of a full turn."""
-    return angles[:1] + wrapped(steps(angles)).cumsum(0)
+    return _unwrapped(angles.reshape(len(angles), -1)).view(angles.shape)
 
 
 def turned(xy: Tensor, yaw: Tensor) -> Tensor:
@@ -77,14 +82,104 @@ def turned(xy: Tensor, yaw: Tensor) -> Tensor:
 
 def composed(outer: Tensor, inner: Tensor) -> Tensor:
     """The floor pose `inner`, given in the frame `outer`, in the frame that `outer` is given in."""
-    xy = outer[..., :2] + turned(inner[..., :2], outer[..., 2])
-    return torch.cat([xy, outer[..., 2:] + inner[..., 2:]], -1)
+    outer, inner = torch.broadcast_tensors(outer, inner)
+    return _composed(outer.reshape(-1, 3), inner.reshape(-1, 3)).view(outer.shape)
 
 
 def inverted(pose: Tensor) -> Tensor:
-    return torch.cat([turned(-pose[..., :2], -pose[..., 2]), -pose[..., 2:]], -1)
+    return _inverted(pose.reshape(-1, 3)).view(pose.shape)
+
+
+def quaternions(R: Tensor) -> Tensor:
+    """(T, ..., 4) in xyzw order, each on the same side as in the frame before, so that they can be interpolated."""
+    return _quaternions(R.reshape(R.shape[0], -1, 3, 3)).view(*R.shape[:-2], 4)
 
 
 def on_floor(xy: Tensor) -> Tensor:
     """(..., 2) as (..., 3), with zero last."""
     return pad(xy, (0, 1))
+
+
+@kernel
+def _exp(rotvecs: Array) -> Array:
+    R = np.empty((len(rotvecs), 3, 3), np.float32)
+    for index in range(len(R)):
+        put_matrix(R[index], turn(vector(rotvecs[index])))
+    return R
+
+
+@kernel
+def _log(R: Array) -> Array:
+    rotvecs = np.empty((len(R), 3), np.float32)
+    for index in range(len(R)):
+        put(rotvecs[index], rotvec_of(matrix(R[index])))
+    return rotvecs
+
+
+@kernel
+def _mended(rows: Array) -> Array:
+    R = np.empty((len(rows), 3, 3), np.float32)
+    for index in range(len(R)):
+        x, second = unit(vector(rows[index, 0])), vector(rows[index, 1])
+        y = unit(along(second, x, -dot(x, second)))
+        put_matrix(R[index], (x, y, cross(x, y)))
+    return R
+
+
+@kernel
+def _about_z(yaws: Array) -> Array:
+    R = np.empty((len(yaws), 3, 3), np.float32)
+    for index in range(len(R)):
+        put_matrix(R[index], turn_about_z(np.float64(yaws[index])))
+    return R
+
+
+@kernel
+def _unwrapped(angles: Array) -> Array:
+    smooth = np.empty(angles.shape, np.float32)
+    for column in range(angles.shape[1]):
+        last = np.float64(angles[0, column])
+        for t in range(len(angles)):
+            last += wrapped(angles[t, column] - last)
+            smooth[t, column] = last
+    return smooth
+
+
+@kernel
+def _composed(outer: Array, inner: Array) -> Array:
+    poses = np.empty(outer.shape, np.float32)
+    for index in range(len(poses)):
+        frame = vector(outer[index])
+        put(poses[index], add(frame, times(turn_about_z(frame[2]), vector(inner[index]))))
+    return poses
+
+
+@kernel
+def _inverted(poses: Array) -> Array:
+    inverses = np.empty(poses.shape, np.float32)
+    for index in range(len(poses)):
+        back = scaled(vector(poses[index]), -1.0)
+        put(inverses[index], times(turn_about_z(back[2]), back))
+    return inverses
+
+
+@kernel
+def _quaternions(rotations: Array) -> Array:
+    q = np.empty((len(rotations), rotations.shape[1], 4), np.float32)
+    for t in range(len(q)):
+        for index in range(q.shape[1]):
+            (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = matrix(rotations[t, index])
+            # Each of these is the quaternion times one of its own parts. The largest part gives the most digits.
+            if xx + yy + zz >= max(xx, yy, zz):
+                v, w = (zy - yz, xz - zx, yx - xy), 1 + xx + yy + zz
+            elif xx >= max(yy, zz):
+                v, w = (1 + xx - yy - zz, xy + yx, xz + zx), zy - yz
+            elif yy >= zz:
+                v, w = (xy + yx, 1 - xx + yy - zz, yz + zy), xz - zx
+            else:
+                v, w = (xz + zx, yz + zy, 1 - xx - yy + zz), yx - xy
+            flipped = t > 0 and dot(v, vector(q[t - 1, index])) + w * q[t - 1, index, 3] < 0
+            scale = (-1 if flipped else 1) / math.sqrt(dot(v, v) + w * w)
+            put(q[t, index], scaled(v, scale))
+            q[t, index, 3] = w * scale
+    return q

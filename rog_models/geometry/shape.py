@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import grid_sample, normalize
+from torch.nn.functional import normalize
 
+from rog_models.compiled import array_of
+from rog_models.geometry.grid import Grid, distance_grid, distances_at
 from rog_models.geometry.rotations import about_z
 from rog_models.geometry.surface import Surface
 
 GRID_CELLS = 100_000
-FINEST_CELL = 0.0125
-MARGIN = 0.08  # Of the grid round the object.
 SAMPLES = 3000
 
 
@@ -25,7 +25,14 @@ def _directions(around: int, elevations: tuple[float, ...]) -> Tensor:
     return torch.cat([rings, torch.tensor([[0, 0, 1.0], [0, 0, -1.0]])])
 
 
-HULL_NORMALS = _directions(16, (-40.0, 0.0, 25.0, 55.0))
+def lattice(x: tuple[float, ...], y: tuple[float, ...], z: tuple[float, ...]) -> Tensor:
+    return torch.cartesian_prod(torch.tensor(x), torch.tensor(y), torch.tensor(z))
+
+
+_CORNERS = lattice((0.0, 1.0), (0.0, 1.0), (0.0, 1.0))
+_OUTLINE = lattice((0.0, 0.5), (0.0, 0.5, 1.0), (0.1, 0.35, 0.6, 0.8, 1.0))
+_FACES = _directions(16, (-40.0, 0.0, 25.0, 55.0))
+HULL_NORMALS = _FACES[_FACES[:, 0].argsort(stable=True)]  # From -X, where the person is: a search ends soonest there.
 _PROBING = _directions(32, (-85.0, -75.0, -60.0, -45.0, -25.0, 0.0, 25.0, 45.0, 70.0))
 
 
@@ -45,7 +52,7 @@ class Shape:
         """From a mesh that is already upright, with its anchor at the origin."""
         surface = Surface(vertices, faces)
         extremes = _extremes(torch.tensor(vertices, dtype=torch.float32))
-        grid, grid_bounds = _distance_grid(surface, torch.stack(extremes.aminmax(dim=0)), cells)
+        grid, grid_bounds = distance_grid(surface, torch.stack(extremes.aminmax(dim=0)), cells)
         points, normals = surface.sample(SAMPLES, np.random.default_rng(0))
         both_sides = cls(points.repeat(2, 1), torch.cat([normals, -normals]), extremes, grid, grid_bounds, torch.eye(3))
         clearance = both_sides.distance(both_sides.points + 0.035 * both_sides.normals)
@@ -60,6 +67,26 @@ class Shape:
     def seen_from(self, yaw: float) -> "Shape":
         """In a frame that is turned by `yaw`."""
         return self.transformed(about_z(torch.tensor(-float(yaw))))
+
+    @cached_property
+    def sides(self) -> dict[float, "Shape"]:
+        """The shape `seen_from` each of the four yaws that are square to its footprint."""
+        yaws = (self.square_yaw + quarter * math.pi / 2 for quarter in range(4))
+        return {yaw: self.seen_from(yaw) for yaw in yaws}
+
+    @cached_property
+    def corners(self) -> Tensor:
+        """(8, 3): the surface points nearest to the bounding box's corners."""
+        return _nearest(torch.cat([self.points, self.extremes]), self.in_box(_CORNERS))
+
+    @cached_property
+    def outline(self) -> Tensor:
+        """(30, 3): the surface points nearest to a lattice over the half of the object that faces -X."""
+        return _nearest(self.points, self.in_box(_OUTLINE))
+
+    def in_box(self, shares: Tensor) -> Tensor:
+        """Places in the bounding box, from shares of its edges."""
+        return torch.lerp(*self.bounds.unbind(), shares)
 
     @cached_property
     def bounds(self) -> Tensor:
@@ -82,40 +109,20 @@ class Shape:
         """The height of the lowest point over the anchor, at each rotation."""
         return (R_world_object[..., 2, :] @ self.extremes.T).amin(-1)
 
-    def distance(self, points: Tensor) -> Tensor:
-        return self.field(points)[0]
+    @cached_property
+    def distances(self) -> Grid:
+        return Grid(*map(array_of, (self.grid, self.grid_bounds, self.M_shape_grid)))
 
-    def field(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        """The signed distance to the surface at (..., 3) points, and the direction in which it grows."""
-        scale = self.M_shape_grid[2, 2]
-        low, high = self.grid_bounds
-        wanted = points.reshape(-1, 3) @ self.M_shape_grid / scale**2
-        within = wanted.clamp(low, high)
-        where = (2 * (within - low) / (high - low) - 1)[None, None, None]
-        values = grid_sample(self.grid[None], where, align_corners=True)[0, :, 0, 0].T
-        distance, outward = values[:, :1], normalize(values[:, 1:], dim=-1)
-        # Beyond the grid, measure to the surface point that is nearest to where the grid ends.
-        beyond = (wanted != within).any(-1, keepdim=True)
-        offset = wanted - within + distance * outward
-        distance = torch.where(beyond, offset.norm(dim=-1, keepdim=True), distance)
-        outward = normalize(torch.where(beyond, offset, outward) @ self.M_shape_grid.T, dim=-1)
-        return (distance * scale).view(points.shape[:-1]), outward.view(points.shape)
+    def distance(self, points: Tensor) -> Tensor:
+        """The signed distance to the surface at (..., 3) points."""
+        return distances_at(self.distances, points.reshape(-1, 3)).view(points.shape[:-1])
+
+
+def _nearest(points: Tensor, places: Tensor) -> Tensor:
+    return points[torch.cdist(places, points).argmin(1)]
 
 
 def _extremes(vertices: Tensor) -> Tensor:
     for _ in range(2):  # Among each chunk, and then among their winners.
         vertices = torch.cat([chunk[(_PROBING @ chunk.T).argmax(1).unique()] for chunk in vertices.split(50_000)])
     return vertices
-
-
-def _distance_grid(surface: Surface, bounds: Tensor, cells: int) -> tuple[Tensor, Tensor]:
-    low, high = bounds[0] - MARGIN, bounds[1] + MARGIN
-    cell = max(FINEST_CELL, ((high - low).prod().item() / cells) ** (1 / 3))
-    x, y, z = (torch.linspace(a, b, math.ceil((b - a) / cell) + 1) for a, b in zip(low, high, strict=True))
-    nodes = torch.stack(torch.meshgrid(z, y, x, indexing="ij")[::-1], -1)
-    distance = surface.distance(nodes)
-    boxed = ((nodes > bounds[0]) & (nodes < bounds[1])).all(-1)
-    if boxed.any():
-        distance[boxed] *= torch.where(surface.encloses(nodes[boxed]), -1, 1)
-    gradient = torch.gradient(distance, spacing=[(axis[1] - axis[0]).item() for axis in (z, y, x)])
-    return torch.stack([distance, *gradient[::-1]]), torch.stack([low, high])

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from rog_models.body.skeleton import JOINTS, rest_positions
-from rog_models.geometry.keypoints import KEY_POINTS, OUTLINE_POINTS, key_points, outline
+from rog_models.geometry.keypoints import KEY_POINTS, OUTLINE_POINTS, key_points
 from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.shape import Shape
 from rog_models.networks.frames import pace_of
@@ -34,7 +34,7 @@ class Conditions(NamedTuple):
     def of(cls, text: Tensor, offsets: Tensor, shape: Shape, seed: int, guide: Tensor) -> "Conditions":
         """A batch of one."""
         rest_joints, points = torch.from_numpy(rest_positions(offsets.numpy())), key_points(shape, seed)
-        parts = text, torch.ones(()), offsets, rest_joints, points, outline(shape), torch.tensor(len(guide)), guide
+        parts = text, torch.ones(()), offsets, rest_joints, points, shape.outline, torch.tensor(len(guide)), guide
         return cls(*(part[None] for part in parts))
 
     @classmethod

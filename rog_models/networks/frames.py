@@ -8,13 +8,16 @@ the contacts. The IDF is the same in any frame.
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rog_models.body.kinematics import joint_positions
 from rog_models.body.skeleton import BONES, JOINTS, PELVIS
+from rog_models.compiled import Array, kernel
 from rog_models.geometry.keypoints import KEY_POINTS, distance_field
-from rog_models.geometry.rotations import composed, from_6d, inverted, to_6d, turned
+from rog_models.geometry.rotations import composed, from_6d, inverted, mended, to_6d
+from rog_models.geometry.vectors import ZERO, add, put, times, turn_about_z, vector
 from rog_models.motion import Motion
 
 _SHAPES = ((JOINTS, 3), (BONES, 6), (3,), (3, 3), (KEY_POINTS, 3), (3,), (6,))
@@ -59,15 +62,22 @@ class Frames(NamedTuple):
     def motion(self, offsets: Tensor) -> Motion:
         """One consistent pose for each of (T,) frames, still in the track's frame."""
         touching, planted = self.contacts.clamp(0, 1).split([4, 2], -1)
-        R_bone, R_object = from_6d(self.bone_rows), from_6d(to_6d(self.object_rotation))
+        R_bone, R_object = mended(self.bone_rows.unflatten(-1, (2, 3))), mended(self.object_rotation)
         return Motion(offsets, self.joints[:, PELVIS], R_bone, self.anchor, R_object, touching, planted)
 
     def track(self) -> Tensor:
         """(T, 3): the paces added up, from the origin."""
-        yaw = self.pace[:, 2].cumsum(0) - self.pace[:, 2]
-        moves = turned(self.pace[:, :2], yaw)
-        return torch.cat([moves.cumsum(0) - moves, yaw[:, None]], -1)
+        return _track(self.pace)
 
 
 def pace_of(track: Tensor) -> Tensor:
     return composed(inverted(track), torch.cat([track[1:], track[-1:]]))
+
+
+@kernel
+def _track(pace: Array) -> Array:
+    track, pose = np.empty(pace.shape, np.float32), ZERO
+    for t in range(len(pace)):
+        put(track[t], pose)
+        pose = add(pose, times(turn_about_z(pose[2]), vector(pace[t])))
+    return track

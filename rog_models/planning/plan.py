@@ -118,8 +118,8 @@ def handled_sides(shape: Shape, habit: Habit) -> list[float]:
 
     A long object is lifted from a long side, near its weight, and pulled by an end, which the hands can clasp.
     """
-    yaws = [shape.square_yaw + quarter * math.pi / 2 for quarter in range(4)]
-    depth, width = shape.seen_from(yaws[0]).bounds.diff(dim=0)[0, :2].tolist()
+    yaws = list(shape.sides)
+    depth, width = shape.sides[yaws[0]].bounds.diff(dim=0)[0, :2].tolist()
     if habit.effect == "lift" and max(depth, width) > max(0.9, 1.3 * min(depth, width)):
         return yaws[depth > width :: 2]
     if habit.backwards and min(depth, width) < 2 * WIDEST_GRIP < max(depth, width):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS, checked_offsets, default_offsets
 from rog_models.errors import SceneError
-from rog_models.geometry.rotations import composed, inverted
+from rog_models.geometry.rotations import inverted, turned
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.planning.ways import length
@@ -109,7 +109,8 @@ def _pose(name: str, given: FloorPose) -> Tensor:
 
 
 def _seen_from(origin: Tensor, pose: Tensor) -> Tensor:
-    return composed(inverted(origin.double()), pose.double()).float()
+    offset = pose - origin  # First, so that nothing is lost far from zero.
+    return torch.cat([turned(offset[:2], -origin[2]), offset[2:]])
 
 
 def _person(pose: Tensor, shape: Shape) -> Tensor:

@@ -82,7 +82,7 @@ def stagings(leg: Leg, shape: Shape, count: int, rng: np.random.Generator) -> li
     shortest, longest = leg.habit.frames
     frames = leg.frames or round(shortest + (longest - shortest) * rng.random() ** 2)  # Most captures are short.
     drawn = np.resize(rng.permutation(sides), count).tolist()
-    return [Staging(side, shape.seen_from(side), _side_pose(leg, side), frames, None) for side in drawn]
+    return [Staging(side, shape.sides[side], _side_pose(leg, side), frames, None) for side in drawn]
 
 
 def _side_pose(leg: Leg, side: float) -> Tensor:
@@ -91,7 +91,7 @@ def _side_pose(leg: Leg, side: float) -> Tensor:
 
 def _planned(leg: Leg, shape: Shape, sides: list[float], rng: np.random.Generator) -> Staging:
     side = _best_side(leg, sides, rng)
-    shape, start, habit = shape.seen_from(side), _side_pose(leg, side), leg.habit
+    shape, start, habit = shape.sides[side], _side_pose(leg, side), leg.habit
     behind, aside, bend, reach = rng.uniform((0.05, -0.25, -0.25, 0.5), (0.5, 0.25, 0.25, 0.9)).tolist()
     if leg.frames:
         behind, aside = behind / 4, aside / 4

@@ -1,18 +1,20 @@
 """IDF guidance: moving a motion towards the field that the relation model proposes (the paper's Eq. 11)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import ANKLES, ELBOWS, HEAD, KNEES, PALMS, PELVIS
-from rog_models.geometry.keypoints import distance_field
+from rog_models.compiled import Array
+from rog_models.geometry.vectors import ZERO, X, Y, Z, along, cross, dot, norm, scaled, sub, times, vector
 from rog_models.motion import Motion
-from rog_models.solve.ik import Rows, solve_body
-from rog_models.solve.terms import Reach
+from rog_models.solve.ik import solve_body
+from rog_models.solve.rows import Pose, Rows, term
+from rog_models.solve.terms import shift_joint
 
-_LED = [PELVIS, HEAD, *KNEES, *ANKLES, *ELBOWS, *PALMS]  # The other joints follow from these.
+_LED = np.array([PELVIS, HEAD, *KNEES, *ANKLES, *ELBOWS, *PALMS])  # The other joints follow from these.
 
 
 def guided_by_lbfgs(estimate: Tensor, field_of: Callable[[Tensor], Tensor], target: Tensor, iterations: int) -> Tensor:
@@ -32,19 +34,20 @@ def guided_by_lbfgs(estimate: Tensor, field_of: Callable[[Tensor], Tensor], targ
 
 def guided_by_solver(motion: Motion, key_points: Tensor, target: Tensor) -> Motion:
     """The fast way: two Gauss-Newton steps of the body solver on the same loss, with the object held."""
-    return solve_body(motion, [_Field(motion.from_object(key_points), target[:, _LED])], 2)
+    return solve_body(motion, [_field(motion.from_object(key_points), target)], 2)
 
 
-@dataclass(frozen=True)
-class _Field:
-    points: Tensor  # (T, 24, 3)
-    target: Tensor  # (T, N, 24)
-
-    def __call__(self, motion: Motion) -> Rows:
-        joints = motion.joints[:, _LED]
-        distances = distance_field(joints, self.points)
-        outward = (joints[:, :, None] - self.points[:, None]) / distances[..., None]
-        # Each joint's least-squares move, damped across the directions that distances tell little about.
-        normal = outward.mT @ outward + 2 * torch.eye(3)
-        move = torch.linalg.solve_ex(normal, outward.mT @ (self.target - distances)[..., None]).result[..., 0]
-        return Reach(_LED, joints + move, torch.full(joints.shape[:2], 60.0))(motion)
+@term
+def _field(pose: Pose, rows: Rows, points: Array, target: Array) -> None:
+    """Each joint's least-squares move, damped across the directions that distances tell little about."""
+    for t in range(len(points)):
+        for joint in _LED:
+            a, b, c, pull = scaled(X, 2.0), scaled(Y, 2.0), scaled(Z, 2.0), ZERO  # The normal equations' rows.
+            for index in range(points.shape[1]):
+                offset = sub(vector(pose.joints[t, joint]), vector(points[t, index]))
+                distance = max(norm(offset), 1e-3)
+                outward = scaled(offset, 1 / distance)
+                a, b, c = along(a, outward, outward[0]), along(b, outward, outward[1]), along(c, outward, outward[2])
+                pull = along(pull, outward, target[t, joint, index] - distance)
+            adjugate = cross(b, c), cross(c, a), cross(a, b)
+            shift_joint(pose, rows, t, joint, scaled(times(adjugate, pull), 1 / dot(a, adjugate[0])), 60.0)

@@ -4,109 +4,201 @@ The legs, trunk and head stay outside the object's convex hull: its distance has
 caught on both sides of a table top. The arms, which must reach into it, stay outside the surface itself.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from rog_models.body.capsules import capsules
-from rog_models.geometry.rotations import rotate
+from rog_models.compiled import Array, array_of, inner, kernel
+from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import HULL_NORMALS, Shape
+from rog_models.geometry.vectors import (
+    Vector,
+    Z,
+    add,
+    boxed,
+    clamped,
+    dot,
+    matrix,
+    norm,
+    put,
+    sub,
+    times,
+    transposed,
+    vector,
+)
 from rog_models.motion import Motion
 from rog_models.quality import heights
-from rog_models.solve.ik import Rows
+from rog_models.solve.rows import Pose, Rows, move, term
 
 WEIGHT = 1 / 0.008
 SKIN = 0.01  # The gap to leave.
 FREE_HAND_GAP = 0.045  # More for a hand that holds nothing, so that it does not seem to brush the object.
+FADE = 0.015  # A sphere that has only just come out is held there, less firmly over this distance.
+_NORMALS = HULL_NORMALS.numpy()
 
 
-@dataclass(frozen=True)
-class Spheres:
+class Spheres(NamedTuple):
     """Spheres along some of the body's capsules."""
 
-    bone: Tensor  # (N,)
-    centre: Tensor  # (N, 3) in the bone's frame
-    radius: Tensor  # (N,)
+    bone: Array  # (N,)
+    centre: Array  # (N, 3) in the bone's frame
+    radius: Array  # (N,)
 
     @classmethod
     def along(cls, offsets: Tensor, *parts: str) -> "Spheres":
-        table = _sphere_table(tuple(offsets.flatten().tolist()), parts)
-        return cls(table[:, 0].long(), table[:, 1:4], table[:, 4])
+        return _spheres(offsets.numpy().tobytes(), parts)
 
     def placed(self, motion: Motion) -> Tensor:
         """(T, N, 3)."""
-        return motion.joints[:, self.bone] + rotate(motion.R_world_bone[:, self.bone], self.centre)
+        return _centres(Pose(array_of(motion.R_world_bone), array_of(motion.joints)), self)
 
 
-@lru_cache(maxsize=16)
-def _sphere_table(offsets: tuple[float, ...], parts: tuple[str, ...]) -> Tensor:
+class Obstacle(NamedTuple):
+    """The object on its way."""
+
+    anchor: Array  # (T, 3)
+    R_world_object: Array  # (T, 3, 3)
+    height: Array  # (T,) of its lowest point
+    hull: Array  # (K,): see `Shape.hull`
+    bounds: Array  # (2, 3)
+
+    @classmethod
+    def of(cls, motion: Motion, shape: Shape) -> "Obstacle":
+        return cls(
+            *map(array_of, (motion.anchor, motion.R_world_object, heights(motion, shape), shape.hull, shape.bounds))
+        )
+
+
+@kernel
+def overlaps(obstacle: Obstacle, points: Array, radius: Array) -> Array:
+    """(T,): how deep the deepest of (T, N) spheres is in the hull."""
+    deepest, face = np.zeros(len(points), np.float32), 0
+    for index in range(len(radius)):
+        for t in range(len(points)):
+            depth, face = _hull_depth(obstacle, t, vector(points[t, index]), np.float64(radius[index]), face)
+            deepest[t] = max(np.float64(deepest[t]), depth)
+    return deepest
+
+
+@kernel
+def way_out(obstacle: Obstacle, points: Array, radius: Array, direction: Array) -> Array:
+    """(T,): how far (T, N) spheres must go along (T, 3) directions for all to be out of the hull."""
+    longest = np.zeros(len(points), np.float32)
+    for t in range(len(points)):
+        heading = times(transposed(matrix(obstacle.R_world_object[t])), vector(direction[t]))
+        for index in range(len(radius)):
+            local, way = _seen(obstacle, t, vector(points[t, index])), 0.5
+            for face in range(len(_NORMALS)):
+                depth = radius[index] + SKIN - _face_gap(obstacle, t, face, local)
+                way = min(way, depth / max(dot(vector(_NORMALS[face]), heading), 1e-3))
+                if way <= 0:
+                    break
+            longest[t] = max(np.float64(longest[t]), way)
+    return longest
+
+
+@term
+def outside_hull(pose: Pose, rows: Rows, spheres: Spheres, obstacle: Obstacle) -> None:
+    depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
+    faces = np.zeros(len(depth), np.int64)
+    for t in range(len(pose.joints)):
+        for index in range(len(depth)):
+            centre, room = _centre(pose, spheres, t, index), spheres.radius[index] + SKIN
+            depth[index], faces[index] = _hull_depth(obstacle, t, centre, room, faces[index])
+            put(outward[index], times(matrix(obstacle.R_world_object[t]), vector(_NORMALS[faces[index]])))
+        _push(pose, rows, t, spheres, depth, outward, 5)
+
+
+@term
+def outside_surface(pose: Pose, rows: Rows, spheres: Spheres, obstacle: Obstacle, grid: Grid, gap: Array) -> None:
+    """With a (T, N) gap round each sphere."""
+    depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
+    for t in range(len(pose.joints)):
+        for index in range(len(depth)):
+            local, room = _seen(obstacle, t, _centre(pose, spheres, t, index)), spheres.radius[index] + gap[t, index]
+            depth[index] = room - norm(sub(local, boxed(local, obstacle.bounds)))  # At most.
+            if depth[index] > -FADE:
+                distance, direction = field_at(grid, local)
+                depth[index] = room - distance
+                put(outward[index], times(matrix(obstacle.R_world_object[t]), direction))
+        _push(pose, rows, t, spheres, depth, outward, 5)
+
+
+@term
+def above_floor(pose: Pose, rows: Rows, spheres: Spheres) -> None:
+    depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
+    for t in range(len(pose.joints)):
+        for index in range(len(depth)):
+            depth[index] = spheres.radius[index] - _centre(pose, spheres, t, index)[2]
+            put(outward[index], Z)
+        _push(pose, rows, t, spheres, depth, outward, 2)
+
+
+@lru_cache(maxsize=32)
+def _spheres(offsets: bytes, parts: tuple[str, ...]) -> Spheres:
     rows = []
-    for capsule in capsules(np.reshape(offsets, (-1, 3))):
+    for capsule in capsules(np.frombuffer(offsets, np.float32).reshape(-1, 3)):
         if capsule.name.removeprefix("left_").removeprefix("right_") in parts:
             count = 2 + int(np.linalg.norm(capsule.end - capsule.start) / (2.2 * capsule.radius + 0.02))
-            rows += [[capsule.bone, *at, capsule.radius] for at in np.linspace(capsule.start, capsule.end, count)]
-    return torch.tensor(rows, dtype=torch.float32)
+            rows += [(capsule.bone, at, capsule.radius) for at in np.linspace(capsule.start, capsule.end, count)]
+    bone, centre, radius = zip(*rows, strict=True)
+    return Spheres(np.array(bone), np.array(centre, np.float32), np.array(radius, np.float32))
 
 
-def hull_gaps(motion: Motion, shape: Shape, points: Tensor) -> tuple[Tensor, Tensor]:
-    """(T, N, K): how far each point is outside each face of the hull; and (T, K, 3), the faces' normals."""
-    normals = HULL_NORMALS @ motion.R_world_object.mT
-    grounded = heights(motion, shape) < 0.12
-    closed = grounded[:, None] & (normals[..., 2] < -0.8)  # There is no way out through the floor.
-    reach = shape.hull + closed * 10.0 + (normals * motion.anchor[:, None]).sum(-1)
-    return torch.baddbmm(-reach[:, None], points, normals.mT), normals
+@inner
+def _centre(pose: Pose, spheres: Spheres, t: int, index: int) -> Vector:
+    bone = spheres.bone[index]
+    return add(vector(pose.joints[t, bone]), times(matrix(pose.R_world_bone[t, bone]), vector(spheres.centre[index])))
 
 
-def way_out(motion: Motion, shape: Shape, points: Tensor, radius: Tensor | float) -> Tensor:
-    """(T, N, 3): the level move, from the object towards the person, that takes each sphere out of the hull."""
-    gaps, normals = hull_gaps(motion, shape, points)
-    depths = torch.as_tensor(radius)[..., None] + SKIN - gaps
-    progress = (normals * motion.away[:, None]).sum(-1).clamp_min(1e-3)[:, None]
-    return (depths / progress).amin(-1).clamp(0, 0.5)[..., None] * motion.away[:, None]
+@kernel
+def _centres(pose: Pose, spheres: Spheres) -> Array:
+    centres = np.empty((len(pose.joints), len(spheres.bone), 3), np.float32)
+    for t in range(len(centres)):
+        for index in range(len(spheres.bone)):
+            put(centres[t, index], _centre(pose, spheres, t, index))
+    return centres
 
 
-@dataclass(frozen=True)
-class OutsideHull:
-    shape: Shape
-    spheres: Spheres
-
-    def __call__(self, motion: Motion) -> Rows:
-        points = self.spheres.placed(motion)
-        gaps, normals = hull_gaps(motion, self.shape, points)
-        gap, face = gaps.max(-1)
-        outward = normals.gather(1, face[..., None].expand(-1, -1, 3))
-        return _push(self.spheres.bone, points, outward, self.spheres.radius + SKIN - gap)
+@inner
+def _seen(obstacle: Obstacle, t: int, point: Vector) -> Vector:
+    return times(transposed(matrix(obstacle.R_world_object[t])), sub(point, vector(obstacle.anchor[t])))
 
 
-@dataclass(frozen=True)
-class OutsideSurface:
-    shape: Shape
-    spheres: Spheres
-    gap: Tensor  # (T, N): the gap to leave round each sphere
-
-    def __call__(self, motion: Motion) -> Rows:
-        points = self.spheres.placed(motion)
-        distance, outward = self.shape.field(motion.in_object(points))
-        depth = self.spheres.radius + self.gap - distance
-        return _push(self.spheres.bone, points, outward @ motion.R_world_object.mT, depth)
+@inner
+def _face_gap(obstacle: Obstacle, t: int, face: int, local: Vector) -> float:
+    """How far a point is outside one face of the hull. There is no way out through the floor."""
+    normal = vector(_NORMALS[face])
+    closed = (obstacle.height[t] < 0.12) & (dot(vector(obstacle.R_world_object[t, 2]), normal) < -0.8)
+    return dot(normal, local) - obstacle.hull[face] - (10.0 if closed else 0.0)
 
 
-@dataclass(frozen=True)
-class AboveFloor:
-    spheres: Spheres
+@inner
+def _hull_depth(obstacle: Obstacle, t: int, point: Vector, radius: float, guess: int) -> tuple[float, int]:
+    """How deep a sphere is in the hull, and the nearest face. Of one that is well clear, any face that shows it."""
+    local, nearest = _seen(obstacle, t, point), guess
+    depth = radius - _face_gap(obstacle, t, guess, local)
+    for face in range(len(_NORMALS)):
+        if depth < -FADE:
+            break
+        behind = radius - _face_gap(obstacle, t, face, local)
+        if behind < depth:
+            depth, nearest = behind, face
+    return depth, nearest
 
-    def __call__(self, motion: Motion) -> Rows:
-        points = self.spheres.placed(motion)
-        up = torch.tensor([0.0, 0.0, 1.0]).expand_as(points)
-        return _push(self.spheres.bone, points, up, self.spheres.radius - points[..., 2], deepest=2)
 
-
-def _push(bone: Tensor, points: Tensor, outward: Tensor, depth: Tensor, deepest: int = 5) -> Rows:
-    """Errors for the few deepest spheres of each frame."""
-    depth, which = depth.topk(deepest)
-    pick = which[..., None].expand(-1, -1, 3)
-    weight = WEIGHT * (1 + depth / 0.015).clamp(0, 1)  # A sphere that has only just come out is held there.
-    return Rows.moving(bone[which], points.gather(1, pick), outward.gather(1, pick), depth.clamp(0, 0.1), weight)
+@inner
+def _push(pose: Pose, rows: Rows, t: int, spheres: Spheres, depth: Array, outward: Array, most: int) -> None:
+    """Ask for the few deepest spheres to come out."""
+    for _ in range(most):
+        index = 0
+        for other in range(len(depth)):
+            index = other if depth[other] > depth[index] else index
+        if not depth[index] > -FADE:
+            break
+        error, weight = clamped(depth[index], 0.0, 0.1), WEIGHT * clamped(1 + depth[index] / FADE, 0.0, 1.0)
+        move(rows, t, spheres.bone[index], _centre(pose, spheres, t, index), vector(outward[index]), error, weight)
+        depth[index] = -FADE

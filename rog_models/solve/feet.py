@@ -3,21 +3,42 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from rog_models.body.skeleton import ANKLES, TOE_HEIGHT, TOES
-from rog_models.geometry.rotations import about_z, exp, on_floor, rotate, unwrapped
-from rog_models.geometry.shape import Shape
+from rog_models.compiled import Array, kernel
+from rog_models.geometry.rotations import unwrapped
+from rog_models.geometry.vectors import (
+    ZERO,
+    Y,
+    add,
+    along,
+    clamped,
+    dot,
+    matrix,
+    norm,
+    product,
+    put,
+    put_matrix,
+    scaled,
+    sub,
+    times,
+    turn,
+    turn_about_z,
+    unit,
+    vector,
+)
 from rog_models.motion import Motion
-from rog_models.solve.collision import way_out
+from rog_models.solve.collision import Obstacle, way_out
 from rog_models.solve.footsteps import planted_during, stances, swings_of
-from rog_models.timeline import ease, smoothed, widened
+from rog_models.timeline import eased, smoothed, widened
 
-FOOT_RADIUS = 0.055  # Round the toe joint, for keeping it from under the object.
 HEEL = 0.2  # Metres behind the toe joint.
-_Y = torch.tensor([0.0, 1.0, 0.0])
+# Spheres round a foot's toes and the shin over its ankle, from its floor pose, for keeping it from under the object.
+_SPHERES, _RADII = ((0.02, 0.0, 0.03), (-0.13, 0.0, 0.08), (-0.12, 0.0, 0.25)), np.full(3, 0.055, np.float32)
+_ANKLES, _TOES = np.array(ANKLES), np.array(TOES)
 
 
 @dataclass(frozen=True)
@@ -27,71 +48,129 @@ class Feet:
     planted: Tensor  # (T, 2)
 
 
-def foot_poses(motion: Motion) -> Tensor:
-    """(T, 2, 3): the floor pose of each toe joint."""
-    left = motion.R_world_bone[:, ANKLES, :, 1]
-    yaw = unwrapped(torch.atan2(-left[..., 0], left[..., 1]))
-    return torch.cat([motion.joints[:, TOES, :2], yaw[..., None]], -1)
-
-
-def plant(motion: Motion, shape: Shape, keep_first: bool) -> Feet:
+def plant(motion: Motion, obstacle: Obstacle, keep_first: bool) -> Feet:
     """Footprints under the motion's feet. With `keep_first`, the first are exactly where its feet start."""
-    given = foot_poses(motion)
+    given, given_pitch, given_height = _read(motion.joints, motion.R_world_bone)
+    given[..., 2] = unwrapped(given[..., 2])
     swings = swings_of(given, motion.planted)
-    poses = given.clone()
-    spans = [(foot, start, stop) for foot in (0, 1) for start, stop in stances(swings, foot, len(motion))]
-    for foot, start, stop in spans:
-        poses[start:stop, foot] = given[start : 1 if keep_first and not start else stop, foot].mean(0)
-    shifts = _clear_of(shape, motion, poses)
-    for foot, start, stop in spans:
-        if start or not keep_first:
-            poses[start:stop, foot] += shifts[start + shifts[start:stop, foot].norm(dim=-1).argmax(), foot]
-
-    given_pitch = smoothed(-motion.R_world_bone[:, ANKLES, 2, 0].clamp(-1, 1).asin(), 1.5)
-    given_height = motion.joints[:, TOES, 2] - TOE_HEIGHT
-    height, pitch = torch.zeros_like(given_pitch), (given_pitch - 0.04).clamp(0, 0.9)
-    for lift, land, foot in swings:
-        during = slice(lift, land + 1), foot
-        s = torch.linspace(0, 1, land - lift + 1)
-        arch = (math.pi * s).sin().clamp_min(0)
-        stride = poses[land, foot] - poses[lift, foot]
-        length = stride[:2].norm()
-        poses[during] = poses[lift, foot] + ease((s - 0.04) / 0.92)[:, None] * stride
-        poses[during] += _sidestep(given[during], stride) * arch[:, None].square()
-        toes_up = (given_pitch[during] + 0.04).clamp(-0.25, 0) * arch
-        pitch[during] += toes_up
-        clearance = (0.028 + 0.06 * length).clamp_max(0.055) * arch
-        height[during] = torch.maximum(clearance, given_height[during].clamp_max(0.15) * arch) - HEEL * toes_up * arch
-
-    planted = planted_during(swings, len(motion))
-    swerve = smoothed(widened(_clear_of(shape, motion, poses).norm(dim=-1), 2), 2) * ease(height / 0.04)
-    poses += swerve[..., None] * motion.away[:, None]
-    toes = torch.cat([poses[..., :2], TOE_HEIGHT + height[..., None]], -1)
-    return Feet(toes, about_z(poses[..., 2]) @ exp(pitch[..., None] * _Y), planted)
+    spans = np.array([(foot, start, stop) for foot in (0, 1) for start, stop in stances(swings, foot, len(motion))])
+    poses = _footprints(given, spans, keep_first)
+    _shift_footprints(poses, spans, keep_first, _clear_of(obstacle, motion, poses), motion.away)
+    in_air = np.array(swings, int).reshape(-1, 3)
+    pitch, height = _swing(poses, in_air, given, smoothed(given_pitch, 1.5), given_height)
+    swerve = smoothed(widened(_clear_of(obstacle, motion, poses), 2), 2)
+    return Feet(*_placed(poses, pitch, height, swerve, motion.away), planted_during(swings, len(motion)))
 
 
 def with_toes_bent(motion: Motion) -> Motion:
     """With the toes flat on the floor where the heel is raised."""
     R_world_bone = motion.R_world_bone.clone()
-    R_world_foot = R_world_bone[:, ANKLES]
-    pitch = (-R_world_foot[..., 2, 0]).clamp(0, 0.84).asin()
-    near_floor = 1 - ease((motion.joints[:, TOES, 2] - TOE_HEIGHT) / 0.06)
-    R_world_bone[:, TOES] = R_world_foot @ exp(-(pitch * near_floor)[..., None] * _Y)
+    _bend_toes(R_world_bone, motion.joints)
     return replace(motion, R_world_bone=R_world_bone)
 
 
-def _clear_of(shape: Shape, motion: Motion, poses: Tensor) -> Tensor:
-    """(T, 2, 3): the move that takes each foot's toes, and the shin over its ankle, out of the object."""
-    along = torch.tensor([[0.02, 0, 0.03], [-0.13, 0, 0.08], [-0.12, 0, 0.25]])
-    points = on_floor(poses[..., None, :2]) + rotate(about_z(poses[..., None, 2]), along)
-    moves = way_out(motion, shape, points.flatten(1, 2), FOOT_RADIUS).unflatten(1, (2, 3))
-    longest = moves.norm(dim=-1).argmax(-1)[..., None, None].expand(-1, -1, 1, 3)
-    return moves.gather(2, longest)[:, :, 0] * (1 - motion.touching[:, 2:, None])
+def _clear_of(obstacle: Obstacle, motion: Motion, poses: Tensor) -> Tensor:
+    """(T, 2): how far away from the object each foot must go to be out of it, unless it is meant to touch."""
+    ways = [way_out(obstacle, points, _RADII, motion.away) for points in _spheres(poses)]
+    return torch.stack(ways, -1) * (1 - motion.touching[:, 2:])
 
 
-def _sidestep(given: Tensor, stride: Tensor) -> Tensor:
-    """How far a swinging foot strays to the side of its straight way, as it must to pass the other foot."""
-    side = normalize(torch.stack([-stride[1], stride[0], torch.zeros(())]), dim=0)
-    stray = given @ side
-    stray = stray - torch.linspace(stray[0], stray[-1], len(stray))
-    return stray.clamp(-0.1, 0.1)[:, None] * side
+@kernel
+def _read(joints: Array, R_world_bone: Array) -> tuple[Array, Array, Array]:
+    """Each toe joint's floor pose, its foot's pitch, and its height."""
+    poses = np.empty((len(joints), 2, 3), np.float32)
+    pitch, height = np.empty((len(joints), 2), np.float32), np.empty((len(joints), 2), np.float32)
+    for t in range(len(joints)):
+        for foot in range(2):
+            R, (x, y, z) = matrix(R_world_bone[t, _ANKLES[foot]]), vector(joints[t, _TOES[foot]])
+            put(poses[t, foot], (x, y, math.atan2(-R[0][1], R[1][1])))
+            pitch[t, foot], height[t, foot] = -math.asin(clamped(R[2][0], -1.0, 1.0)), z - TOE_HEIGHT
+    return poses, pitch, height
+
+
+@kernel
+def _footprints(given: Array, spans: Array, keep_first: bool) -> Array:
+    """The floor poses, with each stance at its mean."""
+    poses = given.copy()
+    for index in range(len(spans)):
+        foot, start, stop = spans[index, 0], spans[index, 1], spans[index, 2]
+        total, until = ZERO, 1 if keep_first and start == 0 else stop
+        for t in range(start, until):
+            total = add(total, vector(given[t, foot]))
+        for t in range(start, stop):
+            put(poses[t, foot], scaled(total, 1 / (until - start)))
+    return poses
+
+
+@kernel
+def _shift_footprints(poses: Array, spans: Array, keep_first: bool, ways: Array, away: Array) -> None:
+    """Each by the longest way that it needs while the foot stands on it."""
+    for index in range(len(spans)):
+        foot, start, stop = spans[index, 0], spans[index, 1], spans[index, 2]
+        if start > 0 or not keep_first:
+            worst = start
+            for t in range(start, stop):
+                worst = t if ways[t, foot] > ways[worst, foot] else worst
+            for t in range(start, stop):
+                put(poses[t, foot], along(vector(poses[t, foot]), vector(away[worst]), np.float64(ways[worst, foot])))
+
+
+@kernel
+def _swing(poses: Array, swings: Array, given: Array, given_pitch: Array, given_height: Array) -> tuple[Array, Array]:
+    """Fill in the poses between footprints. Gives each foot's pitch and height."""
+    pitch, height = np.zeros(given_pitch.shape, np.float32), np.zeros(given_pitch.shape, np.float32)
+    for t in range(len(pitch)):
+        for foot in range(2):
+            pitch[t, foot] = clamped(given_pitch[t, foot] - 0.04, 0.0, 0.9)
+    for index in range(len(swings)):
+        lift, land, foot = swings[index, 0], swings[index, 1], swings[index, 2]
+        start = vector(poses[lift, foot])
+        stride = sub(vector(poses[land, foot]), start)
+        across = -stride[1], stride[0], 0.0
+        side, clearance = unit(across), min(0.028 + 0.06 * norm(across), 0.055)
+        first, last = dot(vector(given[lift, foot]), side), dot(vector(given[land, foot]), side)
+        for t in range(lift + 1, land):
+            s = (t - lift) / (land - lift)
+            arch = math.sin(math.pi * s)
+            # The foot strays from its straight way as the given one does, for it must pass the other foot.
+            stray = clamped(dot(vector(given[t, foot]), side) - first - s * (last - first), -0.1, 0.1)
+            put(poses[t, foot], along(along(start, stride, eased((s - 0.04) / 0.92)), side, stray * arch * arch))
+            toes_up = clamped(given_pitch[t, foot] + 0.04, -0.25, 0.0) * arch
+            pitch[t, foot] += toes_up
+            height[t, foot] = (clamped(np.float64(given_height[t, foot]), clearance, 0.15) - HEEL * toes_up) * arch
+    return pitch, height
+
+
+@kernel
+def _spheres(poses: Array) -> Array:
+    """(2, T, 3, 3)."""
+    centres = np.empty((2, len(poses), len(_SPHERES), 3), np.float32)
+    for t in range(len(poses)):
+        for foot in range(2):
+            x, y, yaw = vector(poses[t, foot])
+            R = turn_about_z(yaw)
+            for index in range(len(_SPHERES)):
+                put(centres[foot, t, index], add((x, y, 0.0), times(R, _SPHERES[index])))
+    return centres
+
+
+@kernel
+def _placed(poses: Array, pitch: Array, height: Array, swerve: Array, away: Array) -> tuple[Array, Array]:
+    """The toes and the feet's rotations. A foot swerves only once it is off the floor."""
+    toes, R_world_foot = np.empty(poses.shape, np.float32), np.empty((len(poses), 2, 3, 3), np.float32)
+    for t in range(len(poses)):
+        for foot in range(2):
+            x, y, yaw = along(vector(poses[t, foot]), vector(away[t]), swerve[t, foot] * eased(height[t, foot] / 0.04))
+            put(toes[t, foot], (x, y, TOE_HEIGHT + height[t, foot]))
+            put_matrix(R_world_foot[t, foot], product(turn_about_z(yaw), turn(scaled(Y, np.float64(pitch[t, foot])))))
+    return toes, R_world_foot
+
+
+@kernel
+def _bend_toes(R_world_bone: Array, joints: Array) -> None:
+    for t in range(len(joints)):
+        for foot in range(2):
+            R = matrix(R_world_bone[t, _ANKLES[foot]])
+            near_floor = 1 - eased((joints[t, _TOES[foot], 2] - TOE_HEIGHT) / 0.06)
+            bend = -math.asin(clamped(-R[2][0], 0.0, 0.84)) * near_floor
+            put_matrix(R_world_bone[t, _TOES[foot]], product(R, turn(scaled(Y, bend))))

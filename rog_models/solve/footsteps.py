@@ -3,11 +3,13 @@
 The steps of the given motion are kept where they are sound. Where both feet glide, steps are put in.
 """
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from rog_models.body.skeleton import FPS
@@ -28,18 +30,18 @@ class Swing(NamedTuple):
 
 def swings_of(feet: Tensor, planted: Tensor) -> list[Swing]:
     """The swings, in order and never two at once, for (T, 2, 3) floor poses and (T, 2) contacts."""
-    frames = len(feet)
+    frames, places = len(feet), (feet * _AS_METRES).numpy()
     swings = sorted(
         _lengthened(Swing(start - 1, stop, foot), way, frames)
         for foot in (0, 1)
         for start, stop in runs(planted[:, foot] < 0.5, shortest=2, bridge=2)
-        for way in [_way(feet[:, foot], max(start - 1, 0), min(stop, frames - 1))]
+        for way in [_way(places[:, foot], max(start - 1, 0), min(stop, frames - 1))]
         if way > 0.04
     )
     swings = _one_at_a_time(swings)
     for foot in (0, 1):
         for start, stop in stances(swings, foot, frames):
-            if _way(feet[:, foot], start, stop - 1) > WORST_DRIFT:
+            if _way(places[:, foot], start, stop - 1) > WORST_DRIFT:
                 swings = [swing for swing in swings if not start <= swing.lift < stop - 1]
     ends = [Swing(0, 0, -1), *swings, Swing(frames - 1, frames - 1, -1)]
     added = [swing for before, after in pairwise(ends) for swing in _steps_between(feet, before, after)]
@@ -53,14 +55,14 @@ def stances(swings: list[Swing], foot: int, frames: int) -> list[tuple[int, int]
 
 
 def planted_during(swings: list[Swing], frames: int) -> Tensor:
-    planted = torch.ones(frames, 2)
+    planted = np.ones((frames, 2), np.float32)
     for lift, land, foot in swings:
         planted[lift + 1 : land, foot] = 0
-    return planted
+    return torch.from_numpy(planted)
 
 
-def _way(foot: Tensor, start: int, stop: int) -> float:
-    return ((foot[stop] - foot[start]) * _AS_METRES).norm().item()
+def _way(foot: NDArray[np.float32], start: int, stop: int) -> float:
+    return math.dist(foot[start].tolist(), foot[stop].tolist())
 
 
 def _lengthened(swing: Swing, way: float, frames: int) -> Swing:

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-import torch
+import numpy as np
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from rog_models.body.skeleton import PALM_DEPTH, PALMS, SHOULDERS, WRISTS
+from rog_models.compiled import Array, inner, kernel
+from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import Shape
+from rog_models.geometry.vectors import ZERO, Vector, add, along, dot, norm, put, scaled, sub, unit, vector
 from rog_models.motion import Motion
-from rog_models.timeline import ease, runs
+from rog_models.timeline import eased, runs
 
 REACHING = 11  # Frames in which a hand closes in on its grip, or leaves it.
 CANDIDATES = 96
@@ -37,43 +39,76 @@ class Wish:
 
 
 def grip(motion: Motion, shape: Shape, wish: Wish) -> Grips:
-    frames = torch.arange(len(motion))
-    free = Wish.of(motion)
-    shoulders = motion.in_object(motion.joints[:, SHOULDERS])
-    palms, normals, closeness = free.palms.clone(), free.normals.clone(), torch.zeros(len(motion), 2)
-    taken: list[tuple[int, int, Tensor]] = []
-    for hand in (0, 1):
-        for start, stop in runs(motion.touching[:, hand] > 0.5):
+    free, shoulders = Wish.of(motion), motion.in_object(motion.joints[:, SHOULDERS])
+    holds: list[tuple[int, int, int, int]] = []  # A hand, its start and stop, and the surface point that it is on.
+    for hand, holding in enumerate((motion.touching[:, :2] > 0.5).unbind(1)):
+        for start, stop in runs(holding):
             during = slice(start, stop), hand
             carried = bool(motion.anchor[start:stop, 2].max() > 0.15)
-            others = [spot for begin, end, spot in taken if begin < stop and start < end]
-            spot, normal = _best_spot(
-                shape, wish.palms[during], wish.normals[during], shoulders[during], others, carried
+            others = np.array([point for _, begin, end, point in holds if begin < stop and start < end], int)
+            costs = _costs(shape.points, shape.normals, wish.palms[during], wish.normals[during], others, carried)
+            costs, best = costs.topk(min(CANDIDATES, len(costs)), largest=False)
+            seen_from = shoulders[start : stop : max((stop - start) // 4, 1), hand]
+            holds.append(
+                (hand, start, stop, _most_open(shape.points, shape.normals, shape.distances, best, costs, seen_from))
             )
-            taken.append((start, stop, spot))
-            near = ease(1 - torch.maximum(start - frames, frames - stop + 1) / REACHING)[:, None]
-            hover = 0.2 * near * (1 - near) * normal  # The hand comes in, and leaves, from off the surface.
-            palms[:, hand] = palms[:, hand].lerp(spot, near) + hover
-            normals[:, hand] = normals[:, hand].lerp(normal, near)
-            closeness[:, hand] = torch.maximum(closeness[:, hand], near[:, 0])
-    return Grips(motion.from_object(palms), normalize(normals, dim=-1) @ motion.R_world_object.mT, closeness)
+    held = np.array(holds, int).reshape(-1, 4)
+    palms, normals, closeness = _closed_in(free.palms, free.normals, shape.points, shape.normals, held)
+    return Grips(motion.from_object(palms), normals @ motion.R_world_object.mT, closeness)
 
 
-def _best_spot(
-    shape: Shape, palms: Tensor, normals: Tensor, shoulders: Tensor, others: list[Tensor], carried: bool
-) -> tuple[Tensor, Tensor]:
-    """The palm's place and the normal there: near the wish, facing its way, and open to the arm."""
-    spots = shape.points + PALM_DEPTH * shape.normals
-    cost = (spots - palms.mean(0)).norm(dim=-1) - 0.07 * shape.normals @ normalize(normals.mean(0), dim=0)
-    cost += 2 * (0.035 - spots[:, 2]).clamp_min(0)
-    cost += carried * 0.15 * shape.normals[:, 2].clamp_min(0)  # Nothing is lifted by palms laid on top of it.
-    for other in others:
-        cost += 1.5 * (HAND_WIDTH - (spots - other).norm(dim=-1)).clamp_min(0)
-    cost, best = cost.topk(min(CANDIDATES, len(cost)), largest=False)
-    spots, facing = spots[best], shape.normals[best]
+@inner
+def _spot(points: Array, normals: Array, index: int) -> Vector:
+    """Where the palm's joint is, when it rests on a point of the surface."""
+    return along(vector(points[index]), vector(normals[index]), PALM_DEPTH)
 
-    arms = shoulders[:: max(len(shoulders) // 4, 1), None] - spots
-    cost += 1.0 * (arms.norm(dim=-1) - 0.62).clamp_min(0).mean(0)
-    along_arm = normalize(arms, dim=-1) * torch.tensor([0.1, 0.18, 0.26])[:, None, None, None]
-    cost += 1.5 * (0.03 - shape.distance(spots + 0.02 * facing + along_arm)).clamp_min(0).mean((0, 1))
-    return spots[cost.argmin()], facing[cost.argmin()]
+
+@kernel
+def _costs(points: Array, normals: Array, palms: Array, facings: Array, others: Array, carried: bool) -> Array:
+    """Low for the points that are near the wish, face its way, and leave room for the floor and the `others`."""
+    palm, facing = ZERO, ZERO
+    for t in range(len(palms)):
+        palm, facing = along(palm, vector(palms[t]), 1 / len(palms)), add(facing, vector(facings[t]))
+    costs, facing = np.empty(len(points), np.float32), unit(facing)
+    for index in range(len(points)):
+        spot, normal = _spot(points, normals, index), vector(normals[index])
+        cost = norm(sub(spot, palm)) - 0.07 * dot(normal, facing) + 2 * max(0.035 - spot[2], 0.0)
+        cost += carried * 0.15 * max(normal[2], 0.0)  # Nothing is lifted by palms laid on top of it.
+        for other in others:
+            cost += 1.5 * max(HAND_WIDTH - norm(sub(spot, _spot(points, normals, other))), 0.0)
+        costs[index] = cost
+    return costs
+
+
+@kernel
+def _most_open(points: Array, normals: Array, grid: Grid, candidates: Array, costs: Array, shoulders: Array) -> int:
+    """The cheapest candidate, once the arm's length and what is in its way are counted."""
+    best, least = candidates[0], np.inf
+    for rank in range(len(candidates)):
+        spot, hindrance = _spot(points, normals, candidates[rank]), 0.0
+        wrist = along(spot, vector(normals[candidates[rank]]), 0.02)
+        for t in range(len(shoulders)):
+            arm = sub(vector(shoulders[t]), spot)
+            hindrance += max(norm(arm) - 0.62, 0.0)
+            for metres in (0.1, 0.18, 0.26):
+                hindrance += 0.5 * max(0.03 - field_at(grid, along(wrist, unit(arm), metres))[0], 0.0)
+        cost = costs[rank] + hindrance / len(shoulders)
+        if cost < least:
+            best, least = candidates[rank], cost
+    return best
+
+
+@kernel
+def _closed_in(palms: Array, facings: Array, points: Array, normals: Array, holds: Array) -> tuple[Array, Array, Array]:
+    """The free hands' places and normals, led to their spots; and how close they are."""
+    palms, facings, closeness = palms.copy(), facings.copy(), np.zeros((len(palms), 2), np.float32)
+    for index in range(len(holds)):
+        hand, start, stop, point = holds[index, 0], holds[index, 1], holds[index, 2], holds[index, 3]
+        spot, normal = _spot(points, normals, point), vector(normals[point])
+        for t in range(len(palms)):
+            near = eased(1 - max(start - t, t - stop + 1) / REACHING)
+            palm = along(scaled(vector(palms[t, hand]), 1 - near), spot, near)
+            put(palms[t, hand], along(palm, normal, 0.2 * near * (1 - near)))  # It comes and goes from off the surface.
+            put(facings[t, hand], unit(along(scaled(vector(facings[t, hand]), 1 - near), normal, near)))
+            closeness[t, hand] = max(np.float64(closeness[t, hand]), near)
+    return palms, facings, closeness

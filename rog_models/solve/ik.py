@@ -1,61 +1,50 @@
-"""The one body solver: Gauss-Newton on every frame at once, within the joints' limits.
+"""The one body solver: Gauss-Newton on each frame, within the joints' limits.
 
 A frame has 69 unknowns x: the pelvis's position, and a rotation vector a joint (the pelvis's is relative to
 the reference motion). The solver minimises |(x - reference) / give|^2 plus the squares of the terms' errors.
 The prior is diagonal and there are fewer errors than unknowns, so each step is solved in the errors' space.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rog_models.body import limits
-from rog_models.body.kinematics import to_local, to_world
-from rog_models.body.skeleton import ANCESTRY, BONES, JOINT_NAMES, PARENTS
-from rog_models.geometry.rotations import exp_and_jacobian, log
+from rog_models.body.kinematics import PARENT, place_joints, to_local
+from rog_models.body.skeleton import ANCESTRY, BONES, JOINT_NAMES, JOINTS
+from rog_models.compiled import Array, array_of, inner, kernel
+from rog_models.geometry.vectors import (
+    AXES,
+    ZERO,
+    clamped,
+    cross,
+    matrix,
+    product,
+    put,
+    put_matrix,
+    rotvec_of,
+    transposed,
+    turn_and_jacobian,
+    vector,
+)
 from rog_models.motion import Motion
+from rog_models.solve.rows import MOST_ROWS, Pose, Rows, Term
 from rog_models.timeline import smoothed
 
 PELVIS_GIVE = torch.tensor([0.035, 0.035, 0.05])  # Metres.
 LONGEST_STEP = 0.5  # Radians in one iteration.
-
-_UNBOUNDED = torch.full((3,), torch.inf)
-_LOWEST = torch.cat([-_UNBOUNDED, limits.LOWEST.flatten()])
-_HIGHEST = torch.cat([_UNBOUNDED, limits.HIGHEST.flatten()])
-_GIVE = torch.cat([PELVIS_GIVE, limits.GIVE.flatten()])
-# _MOVES[bone, unknown] is 1 where that unknown moves that bone.
-_MOVES = torch.cat([torch.ones(BONES, 3), torch.from_numpy(ANCESTRY[:BONES, :BONES]).repeat_interleave(3, 1)], 1)
+UNKNOWNS = 3 + 3 * BONES
 # 1 for the unknowns of the arms and legs, 0 for those of the trunk and head.
-LIMBS = torch.tensor([False, *(name.startswith(("left", "right")) for name in JOINT_NAMES[:BONES])]).repeat_interleave(
-    3
-)
-_PARENT = torch.tensor(PARENTS[1:BONES])
+LIMBS = torch.tensor(np.repeat([False, *(name.startswith(("left", "right")) for name in JOINT_NAMES[:BONES])], 3))
 
-
-@dataclass(frozen=True)
-class Rows:
-    """M weighted errors a frame, each to be removed by turning or moving one bone."""
-
-    bone: Tensor  # (M,) or (T, M)
-    wrench: Tensor  # (T, M, 6): how much the bone's angular, then linear, motion removes of the error
-    error: Tensor  # (T, M)
-
-    @classmethod
-    def moving(cls, bone: Tensor, point: Tensor, direction: Tensor, error: Tensor, weight: Tensor) -> "Rows":
-        """Move a point of the bone by `error` metres along a direction."""
-        direction = direction * weight[..., None]
-        return cls(bone, torch.cat([torch.linalg.cross(point, direction), direction], -1), error * weight)
-
-    @classmethod
-    def turning(cls, bone: Tensor, axis: Tensor, error: Tensor, weight: Tensor) -> "Rows":
-        """Turn the bone by `error` radians about an axis."""
-        axis = axis * weight[..., None]
-        return cls(bone, torch.cat([axis, torch.zeros_like(axis)], -1), error * weight)
-
-
-Term = Callable[[Motion], Rows]
+_WIDTH = 72  # Of a row of the Jacobian: with three zeros, it fills whole vector registers.
+_LOWEST, _HIGHEST = np.append([-np.inf] * 3, limits.LOWEST), np.append([np.inf] * 3, limits.HIGHEST)
+_GIVE = torch.cat([PELVIS_GIVE, limits.GIVE.flatten()])
+_MOVES = np.ones((BONES, _WIDTH), np.float32)  # [bone, unknown] is 1 where that unknown moves that bone.
+_MOVES[:, 3:UNKNOWNS] = ANCESTRY[:BONES, :BONES].repeat(3, 1)
 
 
 def solve_body(
@@ -66,40 +55,124 @@ def solve_body(
     Between iterations, the change is blurred over `blur` frames, so that neighbouring frames settle on the
     same side of an obstacle. `freedom`, which broadcasts to (T, 69), scales each unknown's give.
     """
-    frames = len(reference)
-    angles = log(to_local(reference.R_world_bone)[:, 1:]).flatten(1)
-    start = torch.cat([reference.pelvis, torch.zeros(frames, 3), angles], 1).clamp(_LOWEST, _HIGHEST)
-    give = (_GIVE * freedom).square().expand_as(start)
-    x, held = start, torch.zeros_like(start, dtype=torch.bool)
-    for _ in range(iterations):
-        if blur and x is not start:
+    start = _unknowns(reference.pelvis, reference.R_world_bone)
+    give = array_of((_GIVE * freedom).square().expand_as(start))
+    body = array_of(reference.R_world_bone[:, 0]), array_of(reference.offsets)
+    x, held = start.clone(), np.zeros(start.shape, bool)
+    for iteration in range(iterations):
+        if blur and iteration:
             x = start + smoothed(x - start, blur)
-        motion, screws = _posed(reference, x)
-        rows = [term(motion) for term in terms]
-        J = torch.cat([row.wrench for row in rows], 1) @ screws
-        J *= _MOVES[torch.cat([row.bone.expand(frames, -1) for row in rows], 1)]
-        error = torch.cat([row.error for row in rows], 1)[..., None]
-
-        # An unknown that is pressed against its limit stays there for this step.
-        back = torch.where(held, 0, start - x)[..., None]
-        GJ = J * torch.where(held, 0, give)[:, None]
-        system = torch.baddbmm(torch.eye(J.shape[1]), GJ, J.mT)
-        force = torch.linalg.solve_ex(system, error - J @ back).result
-        step = (back + GJ.mT @ force)[..., 0]
-        step *= (LONGEST_STEP / step.abs().amax(1, keepdim=True)).clamp_max(1)
-        wanted = start + give * (force.mT @ J)[:, 0]
-        x = (x + step).clamp(_LOWEST, _HIGHEST)
-        held = ((x <= _LOWEST + 0.02) & (wanted < _LOWEST)) | ((x >= _HIGHEST - 0.02) & (wanted > _HIGHEST))
-    return _posed(reference, x)[0]
+        R_world_bone, joints, axes = _posed(x, *body)
+        pose, rows = Pose(R_world_bone.numpy(), joints.numpy()), Rows.none(len(reference))
+        for term in terms:
+            term(pose, rows)
+        _step(x, held, start, give, rows, pose.joints, axes)
+    return replace(reference, pelvis=x[:, :3], R_world_bone=_posed(x, *body)[0])
 
 
-def _posed(reference: Motion, x: Tensor) -> tuple[Motion, Tensor]:
-    """The motion at x, and (T, 6, 69): the angular and linear motion that each unknown causes."""
-    R_root = reference.R_world_bone[:, :1]
-    local, jacobian = exp_and_jacobian(x[:, 3:].unflatten(1, (BONES, 3)))
-    local[:, :1] = R_root @ local[:, :1]
-    motion = replace(reference, pelvis=x[:, :3], R_world_bone=to_world(local))
-    axes = (torch.cat([R_root, motion.R_world_bone[:, _PARENT]], 1) @ jacobian).mT
-    turns = torch.cat([axes, torch.linalg.cross(motion.joints[:, :BONES, None], axes)], -1).flatten(1, 2)
-    slides = torch.eye(6)[3:].expand(len(x), 3, 6)
-    return motion, torch.cat([slides, turns], 1).mT
+@kernel
+def _unknowns(pelvis: Array, R_world_bone: Array) -> Array:
+    x, local = np.empty((len(pelvis), UNKNOWNS), np.float32), to_local(R_world_bone)
+    for t in range(len(x)):
+        put(x[t], vector(pelvis[t]))
+        for bone in range(BONES):
+            put(x[t, 3 + 3 * bone :], rotvec_of(matrix(local[t, bone])) if bone else ZERO)
+        for k in range(3, UNKNOWNS):
+            x[t, k] = clamped(np.float64(x[t, k]), _LOWEST[k], _HIGHEST[k])
+    return x
+
+
+@kernel
+def _posed(x: Array, R_root: Array, offsets: Array) -> tuple[Array, Array, Array]:
+    """The bones' rotations, the joints, and (T, 22, 3, 3): the angular motion that each unknown of a joint causes."""
+    R_world_bone, axes = np.empty((len(x), BONES, 3, 3), np.float32), np.empty((len(x), BONES, 3, 3), np.float32)
+    joints = np.empty((len(x), JOINTS, 3), np.float32)
+    for t in range(len(x)):
+        for bone in range(BONES):
+            local, jacobian = turn_and_jacobian(vector(x[t, 3 + 3 * bone :]))
+            R_parent = matrix(R_world_bone[t, PARENT[bone]]) if bone else matrix(R_root[t])
+            put_matrix(R_world_bone[t, bone], product(R_parent, local))
+            put_matrix(axes[t, bone], transposed(product(R_parent, jacobian)))
+        place_joints(joints[t], x[t], R_world_bone[t], offsets)
+    return R_world_bone, joints, axes
+
+
+@kernel
+def _step(x: Array, held: Array, start: Array, give: Array, rows: Rows, joints: Array, axes: Array) -> None:
+    """Move x. An unknown that is `held` against its limit stays there for this step."""
+    screws, J = np.zeros((6, _WIDTH), np.float32), np.zeros((MOST_ROWS, _WIDTH), np.float32)
+    system, force = np.zeros((MOST_ROWS, MOST_ROWS), np.float32), np.zeros(MOST_ROWS, np.float32)
+    free, back, pull = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
+    for t in range(len(x)):
+        count = rows.count[t]
+        _fill_jacobian(J, screws, rows, t, joints[t], axes[t])
+        for k in range(UNKNOWNS):
+            free[k], back[k] = (0.0, 0.0) if held[t, k] else (np.float64(give[t, k]), np.float64(start[t, k] - x[t, k]))
+        for a in range(count):
+            force[a] = rows.error[t, a] - _dot(J[a], back, _WIDTH)
+            for k in range(_WIDTH):
+                pull[k] = free[k] * J[a, k]
+            for b in range(MOST_ROWS):
+                system[a, b] = 0
+            for b in range(a + 1):
+                system[b, a] = _dot(pull, J[b], _WIDTH)
+        _solve_regularised(system, force, count)
+
+        for k in range(_WIDTH):
+            pull[k] = 0
+        for a in range(count):
+            for k in range(_WIDTH):
+                pull[k] += force[a] * J[a, k]
+        longest = LONGEST_STEP
+        for k in range(UNKNOWNS):
+            back[k] += free[k] * pull[k]
+            longest = max(longest, np.float64(abs(back[k])))
+        for k in range(UNKNOWNS):
+            low, high, wanted = _LOWEST[k], _HIGHEST[k], start[t, k] + give[t, k] * pull[k]
+            x[t, k] = value = clamped(x[t, k] + back[k] * (LONGEST_STEP / longest), low, high)
+            held[t, k] = ((value <= low + 0.02) & (wanted < low)) | ((value >= high - 0.02) & (wanted > high))
+
+
+@inner
+def _fill_jacobian(J: Array, screws: Array, rows: Rows, t: int, joints: Array, axes: Array) -> None:
+    """A column of `screws` is the angular, then linear, motion that one unknown causes."""
+    for k in range(3):
+        put(screws[3:, k], AXES[k])
+        for bone in range(BONES):
+            axis = vector(axes[bone, k])
+            put(screws[:3, 3 + 3 * bone + k], axis)
+            put(screws[3:, 3 + 3 * bone + k], cross(vector(joints[bone]), axis))
+    for a in range(rows.count[t]):
+        w, moves = rows.wrench[t, a], _MOVES[rows.bone[t, a]]
+        w0, w1, w2, w3, w4, w5 = w[0], w[1], w[2], w[3], w[4], w[5]
+        for k in range(_WIDTH):
+            turning = w0 * screws[0, k] + w1 * screws[1, k] + w2 * screws[2, k]
+            J[a, k] = moves[k] * (turning + w3 * screws[3, k] + w4 * screws[4, k] + w5 * screws[5, k])
+
+
+@inner
+def _solve_regularised(A: Array, b: Array, size: int) -> None:
+    """Make b into (I + A)^-1 b, by elimination. A is positive semi-definite; only its upper triangle counts.
+
+    Whole rows are subtracted, which vector instructions do in less time than parts of them.
+    """
+    for i in range(size):
+        pivot = np.float32(1) / (np.float32(1) + abs(A[i, i]))
+        for j in range(i + 1, size):
+            share = A[i, j] * pivot
+            b[j] -= share * b[i]
+            for k in range(MOST_ROWS):
+                A[j, k] -= share * A[i, k]
+        A[i, i] = pivot
+    for i in range(size - 1, -1, -1):
+        b[i] *= A[i, i]
+        for j in range(i):
+            b[j] -= A[j, i] * b[i]
+
+
+@inner
+def _dot(a: Array, b: Array, size: int) -> float:
+    total = np.float32(0)
+    for k in range(size):
+        total += a[k] * b[k]
+    return total

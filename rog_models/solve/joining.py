@@ -5,8 +5,8 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from rog_models.body.kinematics import to_local, to_world
-from rog_models.geometry.rotations import composed, exp, inverted, log
+from rog_models.body.kinematics import turned_by, turns_between
+from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.solve.contact import Contacts
@@ -35,7 +35,6 @@ def standing_at(person: Tensor, motion: Motion, shape: Shape) -> Motion:
 def started_from(first: Motion, motion: Motion) -> Motion:
     """The motion with the body of a one-frame motion at its start; the difference fades."""
     fading = 1 - ease(torch.arange(len(motion)) / BLENDING)
-    local = to_local(motion.R_world_bone)
-    turns = log(local[:1].mT @ to_local(first.R_world_bone))
+    turns = turns_between(motion.R_world_bone[:1], first.R_world_bone)
     pelvis = motion.pelvis + (first.pelvis - motion.pelvis[:1]) * fading[:, None]
-    return replace(motion, pelvis=pelvis, R_world_bone=to_world(local @ exp(turns * fading[:, None, None])))
+    return replace(motion, pelvis=pelvis, R_world_bone=turned_by(motion.R_world_bone, turns * fading[:, None, None]))

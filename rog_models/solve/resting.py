@@ -2,15 +2,30 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import FPS
-from rog_models.geometry.rotations import about_z, exp, log, wrapped
+from rog_models.compiled import Array, kernel
+from rog_models.geometry.rotations import about_z, log, wrapped
 from rog_models.geometry.shape import Shape
+from rog_models.geometry.vectors import (
+    add,
+    along,
+    norm,
+    product,
+    put,
+    put_matrix,
+    scaled,
+    sub,
+    turn,
+    turn_about_z,
+    vector,
+)
 from rog_models.motion import Motion
 from rog_models.quality import heights
-from rog_models.timeline import ease, runs, smoothed, steps, tidied, widened
+from rog_models.timeline import eased, runs, smoothed, steps, tidied, widened
 
 SHORTEST_HOLD = 12  # Frames; and a hand does not let go for less.
 SETTLING = 6  # Frames after a grasp, and before a release, in which the object's motion fades.
@@ -25,22 +40,12 @@ def settle(motion: Motion, shape: Shape, start: Tensor | None = None, goal: Tens
     height = smoothed(heights(motion, shape), 1.5)
     moves = steps(smoothed(pose, 1.5))
     touching = _touching(motion.touching, (moves[:, :2].norm(dim=-1) * FPS > 0.2) | (height > 0.08))
-
-    frames, handled = torch.arange(len(motion)), torch.zeros(len(motion))
-    for first, stop in runs(touching.any(-1)):
-        handled += ease(torch.minimum(frames - first, stop - 1 - frames) / SETTLING)
-    moves *= handled[:, None]
-    pose = (pose[0] if start is None else start) + moves.cumsum(0)
-    if goal is not None:
-        miss = goal - pose[-1]
-        miss[2] = wrapped(miss[2])
-        effort = (moves.norm(dim=-1) + 1e-3 * handled + 1e-9).cumsum(0)
-        pose += miss * (effort / effort[-1])[:, None]
-
-    tilt *= (handled * ease(tilt.norm(dim=-1) / WOBBLE - 0.5))[:, None]
-    R_world_object = about_z(pose[:, 2]) @ exp(tilt)
-    height = handled * height.clamp_min(0) * ease(height / HOVER - 0.5)
-    anchor = torch.cat([pose[:, :2], (height - shape.underside(R_world_object))[:, None]], -1)
+    handled = _handled(np.array(runs(touching.any(-1)), int).reshape(-1, 2), len(motion))
+    track = _track(
+        pose[0] if start is None else start, moves, handled, pose[0] if goal is None else goal, goal is not None
+    )
+    anchor, R_world_object = _placed(track, tilt, height, handled)
+    anchor[:, 2] -= shape.underside(R_world_object)
     return replace(motion, anchor=anchor, R_world_object=R_world_object, touching=touching.float())
 
 
@@ -53,3 +58,42 @@ def _touching(likely: Tensor, moving: Tensor) -> Tensor:
         if not (hands.any(-1) | feet.any(-1))[start:stop].all() and not feet[start:stop].any():
             hands[start:stop, share >= 0.7 * share.max()] = True
     return torch.cat([tidied(hands, SHORTEST_HOLD, SHORTEST_HOLD), feet], -1)
+
+
+@kernel
+def _handled(holds: Array, frames: int) -> Array:
+    """(T,): from 0 where the object must keep still to 1 where it may move."""
+    handled = np.zeros(frames, np.float32)
+    for index in range(len(holds)):
+        for t in range(holds[index, 0], holds[index, 1]):
+            handled[t] = eased(min(t - holds[index, 0], holds[index, 1] - 1 - t) / SETTLING)
+    return handled
+
+
+@kernel
+def _track(start: Array, moves: Array, handled: Array, goal: Array, has_goal: bool) -> Array:
+    """The moves added up. What they miss the goal by is made up most where the object moves most."""
+    track, effort = np.empty(moves.shape, np.float32), np.empty(len(moves))
+    pose, total = vector(start), 0.0
+    for t in range(len(moves)):
+        move = scaled(vector(moves[t]), np.float64(handled[t]))
+        pose, total = add(pose, move), total + norm(move) + 1e-3 * handled[t] + 1e-9
+        put(track[t], pose)
+        effort[t] = total
+    if has_goal:
+        x, y, yaw = sub(vector(goal), pose)
+        for t in range(len(moves)):
+            put(track[t], along(vector(track[t]), (x, y, wrapped(yaw)), effort[t] / total))
+    return track
+
+
+@kernel
+def _placed(track: Array, tilts: Array, heights: Array, handled: Array) -> tuple[Array, Array]:
+    """The floor point at the height of the underside, and the rotation."""
+    places, R_world_object = np.empty(track.shape, np.float32), np.empty((len(track), 3, 3), np.float32)
+    for t in range(len(track)):
+        (x, y, yaw), tilt = vector(track[t]), vector(tilts[t])
+        tilt = scaled(tilt, handled[t] * eased(norm(tilt) / WOBBLE - 0.5))
+        put(places[t], (x, y, handled[t] * eased(heights[t] / HOVER - 0.5) * heights[t]))
+        put_matrix(R_world_object[t], product(turn_about_z(yaw), turn(tilt)))
+    return places, R_world_object

@@ -1,61 +1,49 @@
-"""What the body solver can be asked for. A weight is one over the error that costs one unit."""
+"""What the body solver can be asked of the hands and feet."""
 
-from dataclasses import dataclass
+import numpy as np
 
-import torch
-from torch import Tensor
+from rog_models.body.kinematics import PARENT
+from rog_models.body.skeleton import ANKLES, WRISTS
+from rog_models.compiled import Array, inner
+from rog_models.geometry.vectors import AXES, Vector, cross, dot, matrix, product, rotvec_of, sub, transposed, vector
+from rog_models.solve.rows import Pose, Rows, move, term, twist
 
-from rog_models.body.skeleton import ANKLES, PARENTS, WRISTS
-from rog_models.geometry.rotations import log
-from rog_models.motion import Motion
-from rog_models.solve.ik import Rows
-
-
-def _thrice(bones: list[int]) -> Tensor:
-    return torch.tensor(bones).repeat_interleave(3)
+_ANKLES, _WRISTS = np.array(ANKLES), np.array(WRISTS)
 
 
-@dataclass(frozen=True)
-class Reach:
-    """Joints at places."""
-
-    joints: list[int]
-    places: Tensor  # (T, N, 3)
-    weight: Tensor  # (T, N)
-
-    def __call__(self, motion: Motion) -> Rows:
-        points = motion.joints[:, self.joints]
-        return Rows.moving(
-            _thrice([max(PARENTS[joint], 0) for joint in self.joints]),
-            points.repeat_interleave(3, 1),
-            torch.eye(3).repeat(len(self.joints), 1),
-            (self.places - points).flatten(1),
-            self.weight.repeat_interleave(3, 1),
-        )
+@inner
+def shift_joint(pose: Pose, rows: Rows, t: int, joint: int, by: Vector, weight: float) -> None:
+    for axis in range(3):
+        move(rows, t, PARENT[joint], vector(pose.joints[t, joint]), AXES[axis], by[axis], weight)
 
 
-@dataclass(frozen=True)
-class Soles:
-    """Both feet at rotations."""
-
-    R_world_foot: Tensor  # (T, 2, 3, 3)
-    weight: Tensor  # (T, 2)
-
-    def __call__(self, motion: Motion) -> Rows:
-        error = log(self.R_world_foot @ motion.R_world_bone[:, ANKLES].mT).flatten(1)
-        return Rows.turning(_thrice(ANKLES), torch.eye(3).repeat(2, 1), error, self.weight.repeat_interleave(3, 1))
+@term
+def reach(pose: Pose, rows: Rows, joints: Array, places: Array, weight: Array) -> None:
+    """(N,) joints at (T, N, 3) places."""
+    for t in range(len(places)):
+        for index in range(len(joints)):
+            miss = sub(vector(places[t, index]), vector(pose.joints[t, joints[index]]))
+            shift_joint(pose, rows, t, joints[index], miss, np.float64(weight[t, index]))
 
 
-@dataclass(frozen=True)
-class Palms:
-    """Both palms facing a surface, free to spin on it."""
+@term
+def soles(pose: Pose, rows: Rows, R_world_foot: Array, weight: Array) -> None:
+    """Both feet at (T, 2) rotations."""
+    for t in range(len(weight)):
+        for foot in range(2):
+            bone = _ANKLES[foot]
+            error = rotvec_of(product(matrix(R_world_foot[t, foot]), transposed(matrix(pose.R_world_bone[t, bone]))))
+            for axis in range(3):
+                twist(rows, t, bone, AXES[axis], error[axis], np.float64(weight[t, foot]))
 
-    normals: Tensor  # (T, 2, 3) of the surface
-    weight: Tensor  # (T, 2)
 
-    def __call__(self, motion: Motion) -> Rows:
-        R = motion.R_world_bone[:, WRISTS]
-        axes, back_of_hand = R.mT[..., :2, :], R[..., 2]
-        error = (axes * torch.linalg.cross(back_of_hand, self.normals)[..., None, :]).sum(-1)
-        bones = torch.tensor(WRISTS).repeat_interleave(2)
-        return Rows.turning(bones, axes.flatten(1, 2), error.flatten(1), self.weight.repeat_interleave(2, 1))
+@term
+def palms(pose: Pose, rows: Rows, normals: Array, weight: Array) -> None:
+    """Both palms facing a surface with (T, 2, 3) normals, free to spin on it."""
+    for t in range(len(weight)):
+        for hand in range(2):
+            bone = _WRISTS[hand]
+            axes = transposed(matrix(pose.R_world_bone[t, bone]))  # The last is out of the back of the hand.
+            error = cross(axes[2], vector(normals[t, hand]))
+            for axis in range(2):
+                twist(rows, t, bone, axes[axis], dot(axes[axis], error), np.float64(weight[t, hand]))

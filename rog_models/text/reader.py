@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
@@ -103,6 +104,10 @@ class CommandReader:
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             raise WeightsError(f"Cannot read the command reader in {folder}: {error}") from error
 
+    @cached_property
+    def _entries(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.lexicon, start=1)}
+
     def _mended(self, word: str) -> str:
         """A word that CLIP has a token for is a real one, however like a known word it looks."""
         if word[0].isdigit():
@@ -113,8 +118,7 @@ class CommandReader:
 
     def _tagged(self, words: list[str]) -> list[tuple[str, bool]]:
         """Each word's role, and whether that is clear. Which harmless role a word has need not be."""
-        numbers = {word: number for number, word in enumerate(self.lexicon, start=1)}
-        entries = torch.tensor([[numbers.get(word, UNKNOWN) for word in words]])
+        entries = torch.tensor([[self._entries.get(word, UNKNOWN) for word in words]])
         features = word_features(words, self.clip)
         with torch.no_grad(), torch.autocast("cpu", enabled=False):
             chances = self.tagger(features, torch.arange(len(words))[None], entries)[0].softmax(dim=1)

@@ -1,11 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 from scipy.spatial.transform import Rotation
 from torch.testing import assert_close
 
 from rog_models.geometry import rotations as r
+from rog_models.geometry.vectors import rotvec_of, turn, turn_and_jacobian
 
 
 @pytest.fixture
@@ -21,13 +23,15 @@ def test_exp_agrees_with_scipy_and_log_undoes_it(rotvecs):
 
 
 def test_the_jacobian_matches_finite_differences(rotvecs):
-    rotvecs, nudge = rotvecs.double(), 1e-6 * torch.randn(200, 3).double()
-    R, J = r.exp_and_jacobian(rotvecs)
-    assert_close(r.log(r.exp(rotvecs + nudge) @ R.mT), r.rotate(J, nudge), atol=1e-9, rtol=0)
+    for rotvec, nudge in zip(rotvecs.double().numpy(), 1e-6 * torch.randn(200, 3).double().numpy(), strict=True):
+        R, J = map(np.array, turn_and_jacobian(rotvec))
+        assert rotvec_of(turn(rotvec + nudge) @ R.T) == pytest.approx(J @ nudge, abs=1e-9)
 
 
 def test_any_six_numbers_give_a_rotation_and_a_rotation_its_own(rotvecs):
-    R = r.from_6d(torch.randn(50, 6))
+    rows = torch.randn(50, 6)
+    R = r.from_6d(rows)
+    assert_close(r.mended(rows.view(50, 2, 3)), R)
     assert_close(R @ R.mT, torch.eye(3).expand_as(R))
     assert_close(R.det(), torch.ones(50))
     assert_close(r.from_6d(r.to_6d(r.exp(rotvecs))), r.exp(rotvecs))

@@ -5,6 +5,7 @@ import trimesh
 from torch.testing import assert_close
 
 from rog_models.geometry.furniture import KINDS, block, random_furniture
+from rog_models.geometry.grid import field_at
 from rog_models.geometry.keypoints import distance_field, key_points
 from rog_models.geometry.rotations import about_z, exp
 from rog_models.geometry.shape import Shape
@@ -39,10 +40,17 @@ def test_a_transformed_shape_has_the_transformed_field():
     shape = shape_of(random_furniture("chair", np.random.default_rng(0)))
     M = 1.3 * about_z(torch.tensor(0.7)) * torch.tensor([1, -1, 1])
     torch.manual_seed(0)
-    points = torch.randn(200, 3)
-    (distance, outward), (moved, moved_outward) = shape.field(points), shape.transformed(M).field(points @ M.T)
-    assert_close(moved, 1.3 * distance, atol=1e-4, rtol=0)
-    assert_close(moved_outward, outward @ M.T / 1.3, atol=1e-3, rtol=0)
+    moved = shape.transformed(M)
+    for point in torch.randn(200, 3):
+        distance, outward = field_at(shape.distances, point.tolist())
+        moved_distance, moved_outward = field_at(moved.distances, (M @ point).tolist())
+        assert moved_distance == pytest.approx(1.3 * distance, abs=1e-4)
+        assert moved_outward == pytest.approx(M.numpy() @ outward / 1.3, abs=1e-3)
+
+
+def test_points_that_are_not_finite_are_looked_up_safely():
+    distances = shape_of(block((0.3, 0.3, 0.3))).distance(torch.tensor([[torch.nan, 0, 0], [0, -torch.inf, 0]]))
+    assert not distances.isfinite().any()
 
 
 def test_a_turned_box_is_squared():

@@ -8,6 +8,7 @@ from torch.testing import assert_close
 from rog_models.body import limits
 from rog_models.body.kinematics import to_local
 from rog_models.body.skeleton import PALMS, TOE_HEIGHT, TOES, WRISTS, default_offsets
+from rog_models.geometry.grid import field_at
 from rog_models.geometry.rotations import exp, log
 from rog_models.quality import faults, figures, measure
 from rog_models.solve.contact import Contacts
@@ -44,10 +45,11 @@ def test_a_drifting_motion_is_made_clean(motion, chair, seed):
 
 def test_palms_rest_on_the_surface_and_face_it(motion, chair):
     holding = motion.touching[:, :2] > 0.5
-    distance, outward = chair.shape.field(motion.in_object(motion.joints[:, PALMS]))
+    palms = motion.in_object(motion.joints[:, PALMS])[holding]
+    outward = torch.tensor([field_at(chair.shape.distances, palm)[1] for palm in palms.tolist()])
     backs_of_hands = motion.R_world_bone[:, WRISTS, :, 2] @ motion.R_world_object
-    assert 0.005 < distance[holding].mean() < 0.03
-    assert (backs_of_hands * outward).sum(-1)[holding].mean() > 0.75
+    assert 0.005 < chair.shape.distance(palms).mean() < 0.03
+    assert (backs_of_hands[holding] * outward).sum(-1).mean() > 0.75
 
 
 def test_joints_keep_within_their_limits(motion):
