@@ -16,18 +16,18 @@ from torch import Tensor
 
 Array = Any  # A tensor, an array or a list to a kernel's caller, and an array within it. Indices are not checked.
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_F = TypeVar("_F", bound=Callable[..., Any])
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}  # Not the flags that assume finite numbers: the gate must see NaNs.
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> "Kernel":
     """Compiled on first use and kept on disk. It takes and gives CPU tensors, and other threads run meanwhile."""
-    return _Kernel(function)
+    return Kernel(function)
 
 
-def inner(function: _Function) -> _Function:
-    """A function that kernels can call. Called from Python, it runs as Python."""
-    return cast(_Function, _Inner(function))
+def inner(function: _F) -> _F:
+    """A function that kernels can call. It neither makes nor returns arrays. Called from Python, it runs as Python."""
+    return cast(_F, _Function(function))
 
 
 def array_of(value: Any) -> Any:
@@ -37,7 +37,7 @@ def array_of(value: Any) -> Any:
     return np.array(value) if type(value) is list else value
 
 
-class _Inner:
+class _Function:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         update_wrapper(self, function)
@@ -46,21 +46,23 @@ class _Inner:
         return self._function(*args)
 
     @cached_property
-    def _compiled(self) -> Any:
-        return _jit(self._function, no_cpython_wrapper=True, forceinline=True)
+    def on_arrays(self) -> Any:
+        # Without Numba's runtime, the arrays that it is given are not reference counted, which can take half the time.
+        return _jit(self._function, no_cpython_wrapper=True, forceinline=True, _nrt=False)
 
     @property
     def _numba_type_(self) -> Any:
-        return self._compiled._numba_type_
+        return self.on_arrays._numba_type_
 
 
-class _Kernel(_Inner):
+class Kernel(_Function):
     def __call__(self, *args: Any) -> Any:
-        result = self._compiled(*map(array_of, args))
-        return tuple(map(_tensor_of, result)) if isinstance(result, tuple) else _tensor_of(result)
+        result = self.on_arrays(*map(array_of, args))
+        return tuple(map(_tensor_of, result)) if type(result) is tuple else _tensor_of(result)
 
     @cached_property
-    def _compiled(self) -> Any:
+    def on_arrays(self) -> Any:
+        """The kernel without the conversions from and to tensors."""
         # Numba names a cached kernel after its function, and notices no change in what that uses from other files.
         self._function.__qualname__ += f"_{_source_digest()}"
         compiled = _jit(self._function, nogil=True)

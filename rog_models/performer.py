@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,8 @@ from rog_models.networks.conditions import Conditions, free_guide, guide_of
 from rog_models.networks.weights import Weights
 from rog_models.planning.staging import Leg, Staging, stagings
 from rog_models.quality import WORST, faults, figures
-from rog_models.sampling.samplers import Sampler
+from rog_models.runtime import single_threaded
+from rog_models.sampling.sampler import Sampler
 
 Progress = Callable[[str, float], None]
 
@@ -57,7 +59,22 @@ class Performer:
     solve: bool  # Without the solve there is no gate either: results are the networks' own.
 
     def perform(self, jobs: Sequence[Job], shape: Shape, progress: Progress) -> list[Performance]:
-        """The jobs are sampled as one batch. Each one's result depends on its own `rng` alone."""
+        """Each job's result depends on its own `rng` alone. `progress` is called from this thread."""
+        if self.sampler.threads == 1 or len(jobs) == 1:
+            return self._perform_together(jobs, shape, progress)
+        made: list[Performance] = []
+        with single_threaded(), ThreadPoolExecutor(self.sampler.threads) as pool:
+            futures = [pool.submit(self._perform_together, [job], shape, lambda stage, share: None) for job in jobs]
+            try:
+                for future in futures:
+                    progress("solving", len(made) / len(jobs))
+                    made += future.result()
+            finally:
+                pool.shutdown(cancel_futures=True)
+        return made
+
+    @torch.no_grad()
+    def _perform_together(self, jobs: Sequence[Job], shape: Shape, progress: Progress) -> list[Performance]:
         best: dict[int, Performance] = {}
         waiting = list(range(len(jobs)))
         for round_ in range(ROUNDS):
@@ -82,7 +99,11 @@ class Performer:
         count = self.sampler.candidates
         staged = [(job, staging) for job in jobs for staging in stagings(job.leg, shape, count, job.rng)]
         seeds = [int(job.rng.integers(2**63)) for job, _ in staged]
-        conditions = [self._conditions(job, staging, seed) for (job, staging), seed in zip(staged, seeds, strict=True)]
+        guides = {staging: self._guide(staging) for staging in {staging for _, staging in staged}}
+        conditions = [
+            Conditions.of(job.text, job.offsets, staging.shape, seed, guides[staging])
+            for (job, staging), seed in zip(staged, seeds, strict=True)
+        ]
         sampled = self.sampler.sample(conditions, seeds, lambda share: progress("sampling", 0.5 * share))
         candidates = [
             Candidate(job.leg, staging, clip, frames, self.weights.config)
@@ -90,14 +111,13 @@ class Performer:
         ]
         return [candidates[start : start + count] for start in range(0, len(candidates), count)]
 
-    def _conditions(self, job: Job, staging: Staging, seed: int) -> Conditions:
+    def _guide(self, staging: Staging) -> Tensor:
         stride = self.weights.config.stride
         key_frames = math.ceil((staging.frames - 1) / stride) + 1
-        guide = free_guide(key_frames)
-        if staging.plan is not None:
-            planned = guide_of(staging.plan, stride)
-            guide = planned[torch.arange(key_frames).clamp_max(len(planned) - 1)]
-        return Conditions.of(job.text, job.offsets, staging.shape, seed, guide)
+        if staging.plan is None:
+            return free_guide(key_frames)
+        planned = guide_of(staging.plan, stride)
+        return planned[torch.arange(key_frames).clamp_max(len(planned) - 1)]
 
     def _finish(self, candidate: Candidate, standoff: float) -> Performance:
         motion = candidate.rough(self.sampler.guide(candidate.key_frames, candidate.conditions))

@@ -1,8 +1,11 @@
-"""Where the networks run, and in what precision."""
+"""Where the networks run, in what precision, and on how many threads."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
+from torch import Tensor, nn
 
 from rog_models.errors import InputError
 
@@ -30,3 +33,29 @@ def has_bfloat16(device: torch.device) -> bool:
 def autocast(device: torch.device) -> torch.autocast:
     """Matrix products in bfloat16 where the hardware has it; elsewhere it would be slower."""
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device), cache_enabled=False)
+
+
+def in_reduced_precision(network: nn.Module) -> Callable[..., Tensor]:
+    """The network under `autocast`. Its matrices are rounded in place, once, and not on every call."""
+    device = next(network.parameters()).device
+    if has_bfloat16(device):
+        for layer in network.modules():
+            if isinstance(layer, nn.Linear | nn.MultiheadAttention):
+                layer.bfloat16()
+
+    def run(*inputs: object) -> Tensor:
+        with autocast(device):
+            return network(*inputs)
+
+    return run
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Torch starts no pool of threads for this thread, nor for those that begin meanwhile."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

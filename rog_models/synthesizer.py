@@ -27,13 +27,16 @@ from rog_models.planning.staging import Leg
 from rog_models.prepared import MeshSource, PreparedObject, PreparedObjects
 from rog_models.quality import figures
 from rog_models.runtime import chosen_device
-from rog_models.sampling.samplers import SAMPLERS
+from rog_models.sampling.fast import FastSampler
+from rog_models.sampling.paper import PaperSampler
+from rog_models.sampling.sampler import Sampler
 from rog_models.text.clip import ClipText
 from rog_models.text.reader import CommandReader
 from rog_models.text.roles import BOTH_HANDS
 
 MAX_COUNT = 32
 SEEDS = 2**63
+SAMPLERS: dict[str, type[Sampler]] = {"fast": FastSampler, "paper": PaperSampler}
 
 Command = str | Sequence[str]
 

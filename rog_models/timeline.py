@@ -61,8 +61,8 @@ def _columns(signal: Tensor) -> Array:
 
 
 @inner
-def _frame(number: int, signal: Array) -> Array:
-    return signal[min(max(number, 0), len(signal) - 1)]
+def _nearest(frame: int, frames: int) -> int:
+    return min(max(frame, 0), frames - 1)
 
 
 @kernel
@@ -70,7 +70,7 @@ def _smoothed(signal: Array, sigma: float) -> Array:
     (frames, width), radius = signal.shape, int(3 * sigma + 0.5)
     padded, sums, total = np.empty((frames + 2 * radius) * width, np.float32), np.zeros(frames * width), 0.0
     for t in range(frames + 2 * radius):
-        source, target = _frame(t - radius, signal), padded[t * width :]
+        source, target = signal[_nearest(t - radius, frames)], padded[t * width :]
         for column in range(width):
             target[column] = source[column]
     for shift in range(-radius, radius + 1):
@@ -89,8 +89,8 @@ def _widened(signal: Array, frames: int) -> Array:
     for t in range(len(signal)):
         for column in range(signal.shape[1]):
             most = signal[t, column]
-            for near in range(t - frames, t + frames + 1):
-                most = max(most, _frame(near, signal)[column])
+            for near in range(max(t - frames, 0), min(t + frames + 1, len(signal))):
+                most = max(most, signal[near, column])
             wide[t, column] = most
     return wide
 
@@ -99,8 +99,9 @@ def _widened(signal: Array, frames: int) -> Array:
 def _sampled(signal: Array, at: Array) -> Array:
     values = np.empty((len(at), signal.shape[1]), np.float32)
     for t in range(len(at)):
-        left = math.floor(at[t])
-        a, b, c, d = _frame(left - 1, signal), _frame(left, signal), _frame(left + 1, signal), _frame(left + 2, signal)
+        left, frames = math.floor(at[t]), len(signal)
+        a, b = signal[_nearest(left - 1, frames)], signal[_nearest(left, frames)]
+        c, d = signal[_nearest(left + 1, frames)], signal[_nearest(left + 2, frames)]
         s = at[t] - left
         early, middle, late = s * (s - 1) * (1 - s) / 2, s * (1 + s * (4 - 3 * s)) / 2, s * s * (s - 1) / 2
         for i in range(len(b)):

@@ -45,8 +45,10 @@ class Frames(NamedTuple):
     @classmethod
     def unpack(cls, flat: Tensor) -> "Frames":
         """From (..., 288) or (..., 297). What the paper's frame lacks is zero."""
-        parts = torch.nn.functional.pad(flat, (0, FULL_WIDTH - flat.shape[-1])).split(_SIZES, -1)
-        return cls(*(part.unflatten(-1, shape) for part, shape in zip(parts, _SHAPES, strict=True)))
+        if flat.shape[-1] < FULL_WIDTH:
+            flat = torch.nn.functional.pad(flat, (0, FULL_WIDTH - flat.shape[-1]))
+        parts = zip(flat.split(_SIZES, -1), _SHAPES, strict=True)
+        return cls(*(part.view(*flat.shape[:-1], *shape) for part, shape in parts))
 
     def pack(self, width: int) -> Tensor:
         return torch.cat([part.flatten(self.anchor.ndim - 1) for part in self], -1)[..., :width]

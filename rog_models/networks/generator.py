@@ -8,6 +8,7 @@ from torch.nn.functional import pad
 
 from rog_models.config import ModelConfig
 from rog_models.geometry.keypoints import OUTLINE_POINTS
+from rog_models.networks.attention import PreNormLayer
 from rog_models.networks.conditions import GUIDE_WIDTH, Conditions
 from rog_models.networks.embedding import ConditionVector, Scaler, sinusoids
 from rog_models.networks.frames import FULL_WIDTH, PAPER_WIDTH, Frames
@@ -24,7 +25,7 @@ class Generator(nn.Module):
         self.conditions = ConditionVector(config.width, config.key_points)
         self.read = nn.Linear(config.patch * self.frame_width, config.width)
         self.layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(
+            (PreNormLayer if config.additions else nn.TransformerEncoderLayer)(
                 config.width,
                 config.heads,
                 config.feed_forward,
@@ -103,7 +104,7 @@ class _Scene(nn.Module):
         for layer, reminder, (before, after) in zip(layers, reminders, self.neighbours, strict=True):
             around = pad(tokens * real[..., None], (0, 0, 1, 1))
             tokens = torch.addcmul(torch.addcmul(tokens + reminder, around[:, :-2], before), around[:, 2:], after)
-            tokens = layer(tokens, src_key_padding_mask=~real)
+            tokens = layer(tokens, real)
         return self.norm(tokens)
 
 

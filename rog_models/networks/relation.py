@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, scaled_dot_product_attention
+from torch.nn.functional import layer_norm
 
 from rog_models.config import ModelConfig
+from rog_models.networks.attention import attended
 from rog_models.networks.conditions import Conditions
 from rog_models.networks.embedding import ConditionVector, sinusoids
 
@@ -67,9 +68,8 @@ class _Attention(nn.Module):
 
     def forward(self, tokens: Tensor, present: Tensor | None = None) -> Tensor:
         """Among the N of (B, M, N, width) tokens; `present` is (B, N)."""
-        q, k, v = self.project(tokens).flatten(0, 1).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mask = None if present is None else present.repeat_interleave(tokens.shape[1], 0)[:, None, None]
-        return self.merge(scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).reshape(tokens.shape))
+        present = None if present is None else present[:, None].expand(tokens.shape[:3]).flatten(0, 1)
+        return self.merge(attended(self.project(tokens).flatten(0, 1), self.heads, present).view(tokens.shape))
 
 
 class _Block(nn.Module):

@@ -65,7 +65,7 @@ class Leg:
         return self.person is not None or self.line is not None or not shortest <= (self.frames or shortest) <= longest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Staging:
     side: float  # The yaw, in the mesh's frame, of the frame whose -X side is handled.
     shape: Shape  # In that frame.

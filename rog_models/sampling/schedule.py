@@ -10,6 +10,7 @@ LEAST_NOISE = 0.2  # That a generator with our additions is trained on, as a mul
 
 _curve = ((torch.arange(STEPS + 1, dtype=torch.float64) / STEPS + 0.008) / 1.008 * math.pi / 2).cos().square()
 _KEPT = (_curve[1:] / _curve[:-1]).clamp_min(0.001).cumprod(0)
+_KEPT_SHARES = _KEPT.tolist()
 SIGNAL, NOISE = _KEPT.sqrt().float(), (1 - _KEPT).sqrt().float()
 
 
@@ -26,7 +27,7 @@ def step_at(ratio: Tensor) -> Tensor:
 
 def denoised(noisy: Tensor, clean: Tensor, step: int, to_step: int, noise: Tensor | None = None) -> Tensor:
     """x at an earlier step, given an estimate of x_0: DDPM's posterior with fresh `noise`, DDIM without."""
-    now, then = _KEPT[step].item(), _KEPT[to_step].item()
+    now, then = _KEPT_SHARES[step], _KEPT_SHARES[to_step]
     fresh = 0.0 if noise is None else (1 - then) / (1 - now) * (1 - now / then)
     carried = math.sqrt((1 - then - fresh) / (1 - now))
     earlier = carried * noisy + (math.sqrt(then) - carried * math.sqrt(now)) * clean

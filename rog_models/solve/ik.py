@@ -55,19 +55,19 @@ def solve_body(
     Between iterations, the change is blurred over `blur` frames, so that neighbouring frames settle on the
     same side of an obstacle. `freedom`, which broadcasts to (T, 69), scales each unknown's give.
     """
-    start = _unknowns(reference.pelvis, reference.R_world_bone)
-    give = array_of((_GIVE * freedom).square().expand_as(start))
+    start = _unknowns(reference.pelvis, reference.R_world_bone).numpy()
+    give = array_of((_GIVE * freedom).square().expand(start.shape))
     body = array_of(reference.R_world_bone[:, 0]), array_of(reference.offsets)
-    x, held = start.clone(), np.zeros(start.shape, bool)
+    x, held, rows = start.copy(), np.zeros(start.shape, bool), Rows.none(len(reference))
     for iteration in range(iterations):
         if blur and iteration:
-            x = start + smoothed(x - start, blur)
-        R_world_bone, joints, axes = _posed(x, *body)
-        pose, rows = Pose(R_world_bone.numpy(), joints.numpy()), Rows.none(len(reference))
+            x = start + smoothed(torch.from_numpy(x - start), blur).numpy()
+        R_world_bone, joints, axes = _posed.on_arrays(x, *body)
+        pose, rows.count[:] = Pose(R_world_bone, joints), 0
         for term in terms:
             term(pose, rows)
-        _step(x, held, start, give, rows, pose.joints, axes)
-    return replace(reference, pelvis=x[:, :3], R_world_bone=_posed(x, *body)[0])
+        _step.on_arrays(x, held, start, give, rows, joints, axes)
+    return replace(reference, pelvis=torch.from_numpy(x[:, :3].copy()), R_world_bone=_posed(x, *body)[0])
 
 
 @kernel

@@ -41,7 +41,7 @@ def term(add_rows: Callable[..., None]) -> Callable[..., Term]:
     @wraps(add_rows)
     def bound(*given: Any) -> Term:
         arrays = [array_of(value) for value in given]
-        return lambda pose, rows: compiled(pose, rows, *arrays)
+        return lambda pose, rows: compiled.on_arrays(pose, rows, *arrays)
 
     return bound
 

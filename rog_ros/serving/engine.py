@@ -27,17 +27,13 @@ class Engine:
 
     def load(self, **options: Any) -> None:
         """Replace the model with a warm one, or raise and keep the old."""
-        import torch
+        from rog_models.runtime import single_threaded
 
         # This may not be the worker's thread. If it started an OpenMP pool of its own, there would be more such
         # threads than cores, and they would sleep between operations: requests then take twice as long.
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
+        with single_threaded():
             rog = rog_models.Synthesizer(**options)
             rog.warm_up()
-        finally:
-            torch.set_num_threads(threads)
         self.rog = rog
 
     def unload(self) -> None:

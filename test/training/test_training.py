@@ -19,7 +19,7 @@ from rog_models.networks.frames import Frames
 from rog_models.networks.generator import Generator
 from rog_models.networks.relation import scaled_field
 from rog_models.networks.weights import Weights
-from rog_models.sampling.samplers import PaperSampler
+from rog_models.sampling.paper import PaperSampler
 from training import loop, session
 from training.evaluate import evaluate
 from training.learner import Learner

@@ -17,7 +17,8 @@ from rog_models.networks.weights import Weights
 from rog_models.performer import Job, Performer
 from rog_models.planning.staging import Leg
 from rog_models.prepared import PreparedObject
-from rog_models.sampling.samplers import SAMPLERS, PaperSampler
+from rog_models.sampling.paper import PaperSampler
+from rog_models.synthesizer import SAMPLERS
 from training.augment.examples import LONGEST
 from training.data.clip import Clip
 from training.data.stance import Stance
