@@ -16,12 +16,12 @@ from unittest import mock
 import numpy as np
 import torch
 import tyro
+from rog_models.sampling.samplers import FastSampler, Sampler
 
 from rog_models import Synthesizer
 from rog_models.candidate import Candidate
 from rog_models.geometry.furniture import demo_object
 from rog_models.prepared import PreparedObject
-from rog_models.sampling.samplers import FastSampler, Sampler
 from rog_models.text.reader import CommandReader
 
 STAGES = {

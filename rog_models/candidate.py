@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import PALM_DEPTH, PALMS, TOES
-from rog_models.compiled import Array, kernel
 from rog_models.config import ModelConfig
 from rog_models.contacts import with_contacts
 from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.vectors import norm, sub, vector
+from rog_models.jit import Array
+from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.networks.conditions import Conditions
 from rog_models.networks.frames import Frames

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from rog_models.body.kinematics import joints_of
 from rog_models.body.skeleton import MIRRORED, PELVIS
-from rog_models.compiled import Array, array_of, kernel
 from rog_models.geometry.rotations import about_z, mended, unwrapped, yaw_of
 from rog_models.geometry.vectors import (
     add,
@@ -25,6 +24,8 @@ from rog_models.geometry.vectors import (
     unit,
     vector,
 )
+from rog_models.jit import Array
+from rog_models.kernels import array_of, kernel
 from rog_models.timeline import sampled
 
 _PER_FRAME = ("pelvis", "R_world_bone", "anchor", "R_world_object", "touching", "planted")

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import ANKLES, ELBOWS, FPS, HEAD, KNEES, PALMS, PARENTS, TOES, body_height
-from rog_models.compiled import Array, kernel
 from rog_models.config import Effect, Habit
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.surface import Surface
 from rog_models.geometry.vectors import along, boxed, dot, norm, put, squared_distance, sub, unit, vector
 from rog_models.interaction import Interaction
+from rog_models.jit import Array
+from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
 

@@ -88,12 +88,20 @@ class Synthesizer:
         """What these weights can do."""
         return tuple(self._weights.habits)
 
-    def warm_up(self) -> None:
-        """Load CLIP and run everything once, so that the first request is as quick as the rest."""
-        from rog_models.geometry.furniture import demo_object
+    def warm_up(self, mesh: "MeshSource | None" = None) -> None:
+        """Load and compile all that requests need, so that none has to wait. It practises on a mesh, or on a chair."""
+        if mesh is None:
+            from rog_models.geometry.furniture import demo_object
 
-        with contextlib.suppress(QualityError):
-            self.generate(demo_object(), f"{self.actions[0]} the chair", seed=0)
+            mesh = demo_object()
+        with self._turn:
+            self._clip.warm_up()
+            self._performer.sampler.warm_up()
+            prepared = self.prepare(mesh)
+            directed = {"person_at": (0, prepared.shape.bounds[1, 1].item() + 0.5), "goal": (1, 0)}
+            for scene in [{}, directed] if self._weights.config.additions else [{}]:
+                with contextlib.suppress(QualityError):
+                    self.generate(prepared, f"{self.actions[0]} the chair", seed=0, **scene)
 
     def prepare(self, mesh: MeshSource, *, units: Units | None = None, up: Up | None = None) -> PreparedObject:
         """Read, check and prepare a mesh ahead of time. The last few are kept in any case."""
@@ -187,7 +195,7 @@ class Synthesizer:
     def _text(self, action: str, words: str) -> Tensor:
         if self._weights.config.additions:
             return self._weights.action_texts[action]
-        return self._clip.embed([words])[0].cpu()
+        return self._clip.embed([words])[0]
 
 
 def _seeds(seed: int | None, count: int) -> list[int]:

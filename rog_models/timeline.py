@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rog_models.compiled import Array, inner, kernel
 from rog_models.geometry.vectors import clamped
+from rog_models.jit import Array, inner
+from rog_models.kernels import kernel
 
 
 def smoothed(signal: Tensor, sigma: float) -> Tensor:

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import ANCESTRY, BONES, JOINTS, PARENTS
-from rog_models.compiled import Array, inner, kernel
 from rog_models.geometry.rotations import rotate
 from rog_models.geometry.vectors import (
     add,
@@ -19,6 +18,8 @@ from rog_models.geometry.vectors import (
     turn,
     vector,
 )
+from rog_models.jit import Array, inner
+from rog_models.kernels import kernel
 
 PARENT = np.maximum(PARENTS, 0)  # For indexing: the pelvis is its own.
 _ANCESTRY = torch.from_numpy(ANCESTRY)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rog_models.compiled import Array, inner, kernel
 from rog_models.geometry.surface import Surface
 from rog_models.geometry.vectors import (
     Vector,
@@ -23,6 +22,8 @@ from rog_models.geometry.vectors import (
     unit,
     vector,
 )
+from rog_models.jit import Array, inner
+from rog_models.kernels import kernel
 
 FINEST_CELL = 0.0125
 MARGIN = 0.08  # Round the object.

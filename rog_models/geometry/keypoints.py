@@ -4,9 +4,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from rog_models.compiled import Array, kernel
 from rog_models.geometry.shape import Shape, lattice
 from rog_models.geometry.vectors import put, squared_distance, vector
+from rog_models.jit import Array
+from rog_models.kernels import kernel
 
 KEY_POINTS = 24
 OUTLINE_POINTS = 30

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from rog_models.compiled import Array, inner, kernel
 from rog_models.geometry.vectors import (
     add,
     along,
@@ -24,6 +23,8 @@ from rog_models.geometry.vectors import (
     unit,
     vector,
 )
+from rog_models.jit import Array, inner
+from rog_models.kernels import kernel
 
 
 def rotate(R: Tensor, vectors: Tensor) -> Tensor:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from rog_models.compiled import array_of
+from rog_models.geometry.coarse import coarsened
 from rog_models.geometry.grid import Grid, distance_grid, distances_at
 from rog_models.geometry.rotations import about_z
 from rog_models.geometry.surface import Surface
+from rog_models.kernels import array_of
 
 GRID_CELLS = 100_000
 SAMPLES = 3000
@@ -50,10 +51,10 @@ class Shape:
     @classmethod
     def of(cls, vertices: NDArray[np.floating], faces: NDArray[np.integer], cells: int = GRID_CELLS) -> "Shape":
         """From a mesh that is already upright, with its anchor at the origin."""
-        surface = Surface(vertices, faces)
         extremes = _extremes(torch.tensor(vertices, dtype=torch.float32))
-        grid, grid_bounds = distance_grid(surface, torch.stack(extremes.aminmax(dim=0)), cells)
-        points, normals = surface.sample(SAMPLES, np.random.default_rng(0))
+        bounds = torch.stack(extremes.aminmax(dim=0))
+        grid, grid_bounds = distance_grid(Surface(*coarsened(vertices, faces)), bounds, cells)
+        points, normals = Surface(vertices, faces).sample(SAMPLES, np.random.default_rng(0))
         both_sides = cls(points.repeat(2, 1), torch.cat([normals, -normals]), extremes, grid, grid_bounds, torch.eye(3))
         clearance = both_sides.distance(both_sides.points + 0.035 * both_sides.normals)
         exposed = clearance >= min(0.025, clearance.quantile(0.9).item())
@@ -123,6 +124,7 @@ def _nearest(points: Tensor, places: Tensor) -> Tensor:
 
 
 def _extremes(vertices: Tensor) -> Tensor:
-    for _ in range(2):  # Among each chunk, and then among their winners.
-        vertices = torch.cat([chunk[(_PROBING @ chunk.T).argmax(1).unique()] for chunk in vertices.split(50_000)])
+    for size in 5_000, len(vertices):  # Among each chunk, and then among their winners.
+        winners = (chunk[np.unique((_PROBING @ chunk.T).numpy().argmax(1))] for chunk in vertices.split(size))
+        vertices = torch.cat(list(winners))
     return vertices

@@ -1,5 +1,8 @@
 """Exact distances to a triangle mesh, which may be open, inside out or in many parts."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -8,12 +11,16 @@ from torch import Tensor
 
 class Surface:
     def __init__(self, vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> None:
-        import igl
-
         self._vertices = np.ascontiguousarray(vertices, np.float64)
         self._faces = np.ascontiguousarray(faces, np.int64)
-        self._tree = igl.AABB()
-        self._tree.init(self._vertices, self._faces)
+
+    @cached_property
+    def _tree(self) -> Any:
+        import igl
+
+        tree = igl.AABB()
+        tree.init(self._vertices, self._faces)
+        return tree
 
     def distance(self, points: Tensor) -> Tensor:
         """Metres from (..., 3) points to the nearest triangle."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rog_models.compiled import Array, inner
+from rog_models.jit import Array, inner
 
 Vector = tuple[float, float, float]
 Matrix = tuple[Vector, Vector, Vector]  # Rows.

@@ -14,10 +14,11 @@ from torch import Tensor
 
 from rog_models.body.kinematics import joint_positions
 from rog_models.body.skeleton import BONES, JOINTS, PELVIS
-from rog_models.compiled import Array, kernel
 from rog_models.geometry.keypoints import KEY_POINTS, distance_field
 from rog_models.geometry.rotations import composed, from_6d, inverted, mended, to_6d
 from rog_models.geometry.vectors import ZERO, add, put, times, turn_about_z, vector
+from rog_models.jit import Array
+from rog_models.kernels import kernel
 from rog_models.motion import Motion
 
 _SHAPES = ((JOINTS, 3), (BONES, 6), (3,), (3, 3), (KEY_POINTS, 3), (3,), (6,))

@@ -1,5 +1,7 @@
 """The default sampler."""
 
+import gc
+
 import torch
 from torch import Tensor
 
@@ -38,6 +40,7 @@ class FastSampler(Sampler):
     def warm_up(self) -> None:
         if self._device.type != "cuda":
             return
+        gc.collect()  # Freeing an earlier sampler's graphs during a capture would spoil it.
         config, width = self._weights.config, self._weights.generator.frame_width
         longest = max(habit.frames[1] for habit in self._weights.habits.values()) // config.stride + 2
         wanted = range(1, GRAPH_LENGTHS[-1] if config.additions else longest + 1)  # A plan may be of any length.

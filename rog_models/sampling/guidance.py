@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import ANKLES, ELBOWS, HEAD, KNEES, PALMS, PELVIS
-from rog_models.compiled import Array
 from rog_models.geometry.vectors import ZERO, X, Y, Z, along, cross, dot, norm, scaled, sub, times, vector
+from rog_models.jit import Array
 from rog_models.motion import Motion
 from rog_models.solve.ik import solve_body
 from rog_models.solve.rows import Pose, Rows, term

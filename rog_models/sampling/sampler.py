@@ -59,9 +59,8 @@ class Sampler:
         for number, (length, members) in enumerate(batches):
             conditions = Conditions.joined([clips[index] for index in members], length)
             noise = self._noise([seeds[index] for index in members], conditions)
-            for index, flat in zip(
-                members, self._batch(noise, conditions, partial(stepped, number)).cpu(), strict=True
-            ):
+            made = self._batch(noise, conditions, partial(stepped, number)).cpu()
+            for index, flat in zip(members, made, strict=True):
                 sampled[index] = Frames.unpack(flat[: lengths[index]])
         return [sampled[index] for index in range(len(clips))]
 

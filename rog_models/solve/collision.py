@@ -11,7 +11,6 @@ import numpy as np
 from torch import Tensor
 
 from rog_models.body.capsules import capsules
-from rog_models.compiled import Array, array_of, inner, kernel
 from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import HULL_NORMALS, Shape
 from rog_models.geometry.vectors import (
@@ -29,6 +28,8 @@ from rog_models.geometry.vectors import (
     transposed,
     vector,
 )
+from rog_models.jit import Array, inner
+from rog_models.kernels import array_of, kernel
 from rog_models.motion import Motion
 from rog_models.quality import heights
 from rog_models.solve.rows import Pose, Rows, move, term

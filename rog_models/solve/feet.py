@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import ANKLES, TOE_HEIGHT, TOES
-from rog_models.compiled import Array, kernel
 from rog_models.geometry.rotations import unwrapped
 from rog_models.geometry.vectors import (
     ZERO,
@@ -30,6 +29,8 @@ from rog_models.geometry.vectors import (
     unit,
     vector,
 )
+from rog_models.jit import Array
+from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.solve.collision import Obstacle, way_out
 from rog_models.solve.footsteps import planted_during, stances, swings_of

@@ -6,10 +6,11 @@ import numpy as np
 from torch import Tensor
 
 from rog_models.body.skeleton import PALM_DEPTH, PALMS, SHOULDERS, WRISTS
-from rog_models.compiled import Array, inner, kernel
 from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.vectors import ZERO, Vector, add, along, dot, norm, put, scaled, sub, unit, vector
+from rog_models.jit import Array, inner
+from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.timeline import eased, runs
 

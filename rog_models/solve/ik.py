@@ -15,7 +15,6 @@ from torch import Tensor
 from rog_models.body import limits
 from rog_models.body.kinematics import PARENT, place_joints, to_local
 from rog_models.body.skeleton import ANCESTRY, BONES, JOINT_NAMES, JOINTS
-from rog_models.compiled import Array, array_of, inner, kernel
 from rog_models.geometry.vectors import (
     AXES,
     ZERO,
@@ -30,6 +29,8 @@ from rog_models.geometry.vectors import (
     turn_and_jacobian,
     vector,
 )
+from rog_models.jit import Array, inner
+from rog_models.kernels import array_of, kernel
 from rog_models.motion import Motion
 from rog_models.solve.rows import MOST_ROWS, Pose, Rows, Term
 from rog_models.timeline import smoothed

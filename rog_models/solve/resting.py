@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import FPS
-from rog_models.compiled import Array, kernel
 from rog_models.geometry.rotations import about_z, log, wrapped
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.vectors import (
@@ -23,6 +22,8 @@ from rog_models.geometry.vectors import (
     turn_about_z,
     vector,
 )
+from rog_models.jit import Array
+from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.quality import heights
 from rog_models.timeline import eased, runs, smoothed, steps, tidied, widened

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rog_models.compiled import Array, array_of, inner, kernel
 from rog_models.geometry.vectors import ZERO, Vector, cross, put, scaled
+from rog_models.jit import Array, inner
+from rog_models.kernels import array_of, kernel
 
 MOST_ROWS = 48  # In a frame, from all terms.
 

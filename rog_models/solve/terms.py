@@ -4,8 +4,8 @@ import numpy as np
 
 from rog_models.body.kinematics import PARENT
 from rog_models.body.skeleton import ANKLES, WRISTS
-from rog_models.compiled import Array, inner
 from rog_models.geometry.vectors import AXES, Vector, cross, dot, matrix, product, rotvec_of, sub, transposed, vector
+from rog_models.jit import Array, inner
 from rog_models.solve.rows import Pose, Rows, move, term, twist
 
 _ANKLES, _WRISTS = np.array(ANKLES), np.array(WRISTS)

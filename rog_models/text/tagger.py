@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, normalize
 
-from rog_models.text.clip import WIDTH, ClipText
+from rog_models.text.clip import ClipText
+from rog_models.text.tower import WIDTH
 
 UNKNOWN = 0  # The lexicon's entry for every word that it lacks.
 
@@ -17,7 +18,7 @@ def word_features(words: Sequence[str], clip: ClipText) -> Tensor:
     CLIP's embedding of a whole sentence is ruled by its nouns. Word by word, a verb is heard as clearly as they are.
     """
     last_tokens = torch.tensor([(clip.tokens(word) or [0])[-1] for word in words])
-    return torch.cat([normalize(clip.embed(words)), normalize(clip.token_vectors(last_tokens))], dim=1).cpu()
+    return torch.cat([normalize(clip.embed(words)), normalize(clip.token_vectors(last_tokens))], dim=1)
 
 
 class Tagger(nn.Module):

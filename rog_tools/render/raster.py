@@ -1,16 +1,16 @@
 """A pinhole camera and a depth buffer."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from rog_models.geometry.vectors import Vector, matrix, put, sub, times, transposed, vector
 from rog_models.interaction import Floats
+from rog_models.jit import Array, Compiled, inner
 
 
-@dataclass(frozen=True, eq=False)
-class Camera:
+class Camera(NamedTuple):
     eye: Floats
     R_camera_world: Floats  # Its rows point right, down and ahead.
     focal: float  # In pixels.
@@ -29,20 +29,11 @@ class Camera:
         eye = (turned.min(axis=0) + turned.max(axis=0)) / 2 - np.array((0, 0, distance), np.float32)
         seen = turned - eye
         focal = 0.46 * (size / np.abs(seen[:, :2] / seen[:, 2:]).max(axis=0)).min()
-        return cls(eye @ rotation, rotation, float(focal), *size)
+        return cls((eye @ rotation).astype(np.float32), rotation, float(focal), *size)
 
     def project(self, points: Floats) -> Floats:
-        """(N, 3) world points as (column, row, 1 / depth)."""
-        seen = (points - self.eye) @ self.R_camera_world.T
-        seen[:, 2] = 1 / seen[:, 2]
-        seen[:, 0] = seen[:, 0] * seen[:, 2] * self.focal + self.width / 2
-        seen[:, 1] = seen[:, 1] * seen[:, 2] * self.focal + self.height / 2
-        return seen
-
-    def rays(self, rows: NDArray[np.integer], columns: NDArray[np.integer]) -> Floats:
-        """The world directions through pixels, each of depth 1."""
-        x, y = (columns + 0.5 - self.width / 2) / self.focal, (rows + 0.5 - self.height / 2) / self.focal
-        return np.stack([x, y, np.ones_like(x)], axis=-1, dtype=np.float32) @ self.R_camera_world
+        """(N, 3) world points, `projected`."""
+        return _project(self, np.ascontiguousarray(points, np.float32))
 
     def look(self, vertices: Floats, faces: NDArray[np.int32]) -> tuple[Floats, NDArray[np.int32], Floats]:
         """For each pixel, the nearest surface: 1 / depth (0 for none), its face, and the face's corners' weights."""
@@ -52,7 +43,29 @@ class Camera:
         return nearness, face, weights
 
 
-@numba.njit(cache=True, nogil=True)
+@inner
+def projected(camera: Camera, point: Vector) -> Vector:
+    """As (column, row, 1 / depth)."""
+    x, y, z = times(matrix(camera.R_camera_world), sub(point, vector(camera.eye)))
+    return x / z * camera.focal + camera.width / 2, y / z * camera.focal + camera.height / 2, 1 / z
+
+
+@inner
+def ray(camera: Camera, row: int, column: int) -> Vector:
+    """The world direction through a pixel, of depth 1."""
+    x, y = (column + 0.5 - camera.width / 2) / camera.focal, (row + 0.5 - camera.height / 2) / camera.focal
+    return times(transposed(matrix(camera.R_camera_world)), (x, y, 1.0))
+
+
+@Compiled
+def _project(camera: Camera, points: Array) -> Array:
+    seen = np.empty(points.shape, np.float32)
+    for index in range(len(points)):
+        put(seen[index], projected(camera, vector(points[index])))
+    return seen
+
+
+@Compiled
 def _fill(points: Floats, faces: NDArray[np.int32], nearness: Floats, face: NDArray[np.int32], weights: Floats) -> None:
     height, width = nearness.shape
     for index in range(len(faces)):

@@ -1,22 +1,25 @@
 """Triangles on a tiled floor, under one sun that casts shadows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
+from rog_models.geometry.vectors import ZERO, Vector, along, clamped, cross, dot, scaled, sub, unit, vector
 from rog_models.interaction import Floats
-from rog_tools.render.raster import Camera
+from rog_models.jit import Array, Compiled, inner
+from rog_tools.render.raster import Camera, projected, ray
 
 BACKGROUND = (246, 247, 249)
 TILE = 0.5  # Metres.
 _SHADOW_MAP = (512, 512)
+_SHADE = (24, 34, 60)
 
 
-@dataclass(frozen=True, eq=False)
-class Surface:
+class Surface(NamedTuple):
     """Triangles in the world. The first `len(normals)` vertices are shaded smoothly and the others flat."""
 
     vertices: Floats
@@ -44,7 +47,7 @@ class View:
         return cls(camera, sun, (low + high) / 2, extent)
 
     def moved(self, shift: Floats) -> "View":
-        camera, sun = (replace(each, eye=each.eye + shift) for each in (self.camera, self.sun))
+        camera, sun = (each._replace(eye=each.eye + shift) for each in (self.camera, self.sun))
         return View(camera, sun, self.centre + shift, self.radius)
 
     @cached_property
@@ -67,18 +70,10 @@ class View:
     def picture(self, surface: Surface, floor: Image.Image | None = None) -> Image.Image:
         """The surface and its shadow, on the empty floor or on a copy of it that has been drawn on."""
         from_sun = self.sun.look(surface.vertices, surface.faces)[0]
-        shadow = Image.fromarray((from_sun > 0).astype(np.uint8) * 62).filter(ImageFilter.BoxBlur(2))
-        square = np.array([(1, 1, 0), (-1, 1, 0), (-1, -1, 0), (1, -1, 0)], np.float32) + self.centre * (1, 1, 0)
-        canvas = (floor or self.floor).copy()
-        canvas.paste((24, 34, 60), mask=self._laid(shadow, self.sun.project(square)[:, :2], square))
-        pixels = np.array(canvas)
-        nearness, face, weights = self.camera.look(surface.vertices, surface.faces)
-        hit = np.nonzero(nearness)
-        rays = self.camera.rays(*hit)
-        corners = surface.faces[face[hit]]
-        normals = _normals(surface, corners, weights[hit], rays)
-        light = self._light(self.camera.eye + rays / nearness[hit][:, None], normals, from_sun)
-        pixels[hit] = np.minimum(surface.colors[corners[:, 0]] * light[:, None], 255)
+        shadow = np.asarray(Image.fromarray((from_sun > 0).astype(np.uint8) * 62).filter(ImageFilter.BoxBlur(2)))
+        pixels = np.array(floor or self.floor)
+        _shade_floor(pixels, self.camera, self.sun, shadow)
+        _shade(pixels, self.camera, self.sun, from_sun, surface, *self.camera.look(surface.vertices, surface.faces))
         return Image.fromarray(pixels)
 
     def _laid(self, image: Image.Image, on_image: NDArray[np.number], on_floor: Floats) -> Image.Image:
@@ -91,20 +86,55 @@ class View:
         size = (self.camera.width, self.camera.height)
         return image.transform(size, Image.Transform.PERSPECTIVE, homography, Image.Resampling.BILINEAR)
 
-    def _light(self, points: Floats, normals: Floats, from_sun: Floats) -> Floats:
-        column, row, nearness = self.sun.project(points + 0.012 * normals).T
-        blocker = from_sun[tuple(np.clip(axis.astype(int), 0, _SHADOW_MAP[0] - 1) for axis in (row, column))]
-        sunlit = blocker * (1 / nearness - 0.012) < 1
-        sun = np.maximum(normals @ -self.sun.R_camera_world[2], 0) * np.where(sunlit, 1, 0.35)
-        return 0.44 + 0.08 * normals[:, 2] + 0.24 * (normals @ -self.camera.R_camera_world[2]) + 0.4 * sun
+
+@Compiled
+def _shade_floor(pixels: Array, camera: Camera, sun: Camera, shadow: Array) -> None:
+    """`shadow` is how dark the floor is, out of 255, as the sun sees it."""
+    eye = vector(camera.eye)
+    for row in range(camera.height):
+        for column in range(camera.width):
+            direction = ray(camera, row, column)
+            x, y, _ = projected(sun, along(eye, direction, -eye[2] / direction[2]))
+            if direction[2] < 0 and 0 <= x < sun.width and 0 <= y < sun.height and shadow[int(y), int(x)]:
+                for channel in range(3):
+                    lit = float(pixels[row, column, channel])
+                    pixels[row, column, channel] = lit + (_SHADE[channel] - lit) * shadow[int(y), int(x)] / 255 + 0.5
 
 
-def _normals(surface: Surface, corners: NDArray[np.int32], weights: Floats, rays: Floats) -> Floats:
-    """Each pixel's unit normal. Flat ones face the camera, since users' meshes are wound either way."""
-    normals = np.empty_like(rays)
-    smooth = corners[:, 0] < len(surface.normals)
-    normals[smooth] = np.einsum("nc,ncd->nd", weights[smooth], surface.normals[corners[smooth]])
-    a, b, c = surface.vertices[corners[~smooth].T]
-    flat = np.cross(b - a, c - a)
-    normals[~smooth] = flat * -np.sign(np.einsum("nd,nd->n", flat, rays[~smooth]))[:, None]
-    return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-20)
+@Compiled
+def _shade(
+    pixels: Array,
+    camera: Camera,
+    sun: Camera,
+    from_sun: Array,
+    surface: Surface,
+    nearness: Array,
+    face: Array,
+    weights: Array,
+) -> None:
+    for row in range(camera.height):
+        for column in range(camera.width):
+            if nearness[row, column]:
+                direction, corners = ray(camera, row, column), surface.faces[face[row, column]]
+                normal = _normal(surface, corners, weights[row, column], direction)
+                point = along(vector(camera.eye), direction, 1 / np.float64(nearness[row, column]))
+                x, y, near = projected(sun, along(point, normal, 0.012))
+                blocker = from_sun[int(clamped(y, 0.0, sun.height - 1.0)), int(clamped(x, 0.0, sun.width - 1.0))]
+                sunlight = max(-dot(normal, vector(sun.R_camera_world[2])), 0.0)
+                light = 0.44 + 0.08 * normal[2] - 0.24 * dot(normal, vector(camera.R_camera_world[2]))
+                light += sunlight * (0.4 if blocker * (1 / near - 0.012) < 1 else 0.14)
+                for channel in range(3):
+                    pixels[row, column, channel] = clamped(surface.colors[corners[0], channel] * light, 0.0, 255.0)
+
+
+@inner
+def _normal(surface: Surface, corners: Array, weights: Array, looking: Vector) -> Vector:
+    """A flat one faces the camera, since users' meshes are wound either way."""
+    if corners[0] < len(surface.normals):
+        normal = ZERO
+        for corner in range(3):
+            normal = along(normal, vector(surface.normals[corners[corner]]), np.float64(weights[corner]))
+        return unit(normal)
+    a = vector(surface.vertices[corners[0]])
+    normal = cross(sub(vector(surface.vertices[corners[1]]), a), sub(vector(surface.vertices[corners[2]]), a))
+    return unit(scaled(normal, -1.0 if dot(normal, looking) > 0 else 1.0))

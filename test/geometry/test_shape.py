@@ -4,6 +4,7 @@ import torch
 import trimesh
 from torch.testing import assert_close
 
+from rog_models.geometry import coarse
 from rog_models.geometry.furniture import KINDS, block, random_furniture
 from rog_models.geometry.grid import field_at
 from rog_models.geometry.keypoints import distance_field, key_points
@@ -79,3 +80,16 @@ def test_the_idf_is_the_plain_distance_in_any_frame():
     R, shift = exp(torch.randn(3)), 100 * torch.randn(3)
     expected = (joints[:, :, None] - points[:, None]).norm(dim=-1)
     assert_close(distance_field(joints @ R + shift, points @ R + shift), expected, atol=1e-4, rtol=0)
+
+
+def test_a_dense_mesh_keeps_its_solids_plates_and_wires_in_the_grid(monkeypatch):
+    parts = [block((0.2, 0.2, 0.2)), block((0.3, 0.3, 0.002)), block((0.001, 0.001, 0.4))]
+    parts[1].apply_translation((0, 0, 0.401))
+    parts[2].apply_translation((0.14, 0.14, 0))
+    mesh = trimesh.util.concatenate(parts)
+    for _ in range(6):
+        mesh = mesh.subdivide()
+    assert len(coarse.coarsened(mesh.vertices, mesh.faces)[1]) < len(mesh.faces) / 2 > coarse.DENSE / 2
+    rough = shape_of(mesh)
+    monkeypatch.setattr(coarse, "DENSE", len(mesh.faces))
+    assert_close(rough.grid[0], shape_of(mesh).grid[0], atol=0.004, rtol=0)

@@ -9,7 +9,9 @@ from safetensors.torch import load_file
 
 from rog_models.errors import WeightsError
 from rog_models.text import clip as clip_module
-from rog_models.text.clip import CHECKPOINT, MODEL, REPOSITORY, ClipText
+from rog_models.text.clip import CHECKPOINT, REPOSITORY, ClipText
+
+MODEL = "ViT-B-32-quickgelu"
 
 
 def test_embeddings_are_those_of_the_whole_open_clip_model():

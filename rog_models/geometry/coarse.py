@@ -1,0 +1,30 @@
+"""A dense mesh with fewer triangles, for work that cannot see its detail."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+DENSE = 100_000  # Triangles.
+DETAIL = 0.005  # Metres, the edge of a cube.
+
+Mesh = tuple[NDArray[np.floating], NDArray[np.integer]]
+
+
+def coarsened(vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> Mesh:
+    """A dense mesh with the vertices in each cube of a lattice merged into their mean; any other as it is.
+
+    No part is lost: a thin plate keeps both its sides, and a wire becomes a line of triangles without area.
+    """
+    if len(faces) <= DENSE:
+        return vertices, faces
+    x, y, z = ((vertices - vertices.min(axis=0)) / DETAIL).astype(np.int64).T
+    _, cluster, sizes = np.unique(x << 42 | y << 21 | z, return_inverse=True, return_counts=True)
+    means = np.stack([np.bincount(cluster, axis) / sizes for axis in vertices.T], -1).astype(vertices.dtype)
+    a, b, c = corners = cluster[faces.T]
+    whole = (a != b) & (b != c) & (c != a)
+    kept, collapsed = corners[:, whole], corners[:, ~whole]
+    following = np.roll(kept, 1, axis=0)
+    edges = np.minimum(kept, following) << 32 | np.maximum(kept, following)
+    lines = np.setdiff1d(collapsed.min(axis=0) << 32 | collapsed.max(axis=0), edges)
+    start, end = lines >> 32, lines & 0xFFFFFFFF
+    alone = (start != end) | ~np.isin(start, kept)
+    return means, np.concatenate([kept, np.stack([start, end, end])[:, alone]], axis=1).T.astype(faces.dtype)
