@@ -2,92 +2,160 @@
 
 import platform
 import resource
-import subprocess
-import sys
+import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from unittest import mock
 
 import numpy as np
 import torch
 import tyro
-from rog_models.sampling.samplers import FastSampler, Sampler
 
-from rog_models import Synthesizer
+from benchmarks import stand_ins
+from rog_models import InputError, Synthesizer
 from rog_models.candidate import Candidate
-from rog_models.geometry.furniture import demo_object
 from rog_models.prepared import PreparedObject
+from rog_models.sampling.fast import FastSampler
+from rog_models.sampling.sampler import Sampler
 from rog_models.text.reader import CommandReader
 
 STAGES = {
-    "text": (CommandReader, "read"),
-    "sampling": (Sampler, "sample"),
+    "Reading the command": (CommandReader, "read"),
+    "Sampling four candidates": (Sampler, "sample"),
     "IDF guidance": (FastSampler, "guide"),
-    "contact solve": (Candidate, "solved"),
+    "Contact solve": (Candidate, "solved"),
 }
-NOUNS = ("chair", "stool", "seat", "box", "crate", "table", "desk", "lamp", "bin", "basket", "barrel", "shelf", "bench")
+BATCH = 32
+TEN_SECONDS = {"duration": 10.0}
 
 
-def speed(weights: Path | None = None, device: str | None = None, runs: int = 39, onnx: bool = True) -> None:
-    """Print each path's median and 99th percentile, in milliseconds a clip.
+def speed(
+    sizes: Literal["starter", "paper"] = "starter",
+    device: str | None = None,
+    runs: int = 100,
+    baseline_runs: int = 3,
+    onnx: bool = True,
+    random_clip: bool = False,
+    prepared: Path | None = None,
+) -> None:
+    """Print each path's median and 99th percentile in milliseconds a clip, the stages, and the memory.
 
     Args:
-        weights: A folder that train.py wrote; by default the starter weights.
+        sizes: The starter weights, or random weights of the paper's sizes with the quality gate off.
         device: `cpu` or `cuda`; by default the GPU if there is one.
-        runs: Of the default path. The baseline gets one for every thirteen.
+        runs: Of the default path.
+        baseline_runs: Of the baseline. On a GPU, it also runs once as a batch.
         onnx: Time the ONNX back end too.
+        random_clip: Give CLIP's text tower random weights, for a machine that lacks the real ones.
+        prepared: A file for the prepared chair. Once it is written, a machine with no mesh library can read it.
     """
-    rog = Synthesizer(weights, device)
-    chair = rog.prepare(demo_object())
-    rog.warm_up()
-    where = torch.cuda.get_device_name(rog.device) if rog.device.type == "cuda" else platform.machine()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        chair, weights = stand_ins.demo_chair(prepared or folder / "chair.safetensors"), None
+        if random_clip:
+            print("CLIP's text tower has random weights.")
+            stack.enter_context(stand_ins.random_clip(folder / "clip.safetensors"))
+        if sizes == "paper":
+            print("The networks have the paper's sizes and random weights, and the quality gate is off.")
+            weights = stack.enter_context(stand_ins.random_paper_weights(folder / "weights"))
+
+        def timer(**options: Any) -> _Timer:
+            return _Timer(Synthesizer(weights, device, **options), chair)
+
+        _report(timer, sizes == "starter", runs, baseline_runs, onnx)
+
+
+@dataclass(frozen=True)
+class _Timer:
+    rog: Synthesizer
+    chair: PreparedObject
+
+    def times(
+        self, scenes: Iterable[dict[str, Any]], verbs: tuple[str, ...] = ("lift",), count: int = 1
+    ) -> list[float]:
+        """Every path gets the same seeds and commands, and has seen none of the words."""
+        times = []
+        for seed, (scene, verb) in enumerate(zip(scenes, cycle(verbs))):
+            self.rog._clip._embeddings.clear()
+            start = time.perf_counter()
+            self.rog.variations(self.chair, f"{verb} the chair", count, seed=seed * count, **scene)
+            times.append(1000 * (time.perf_counter() - start) / count)
+        return times
+
+
+def _report(timer: Callable[..., _Timer], trained: bool, runs: int, baseline_runs: int, onnx: bool) -> None:
+    default, verbs = timer(), ("lift", "push", "pull")
+    default.rog.warm_up(default.chair)
+    device = default.rog.device
+    on_gpu = device.type == "cuda"
+    where = torch.cuda.get_device_name(device) if on_gpu else platform.machine()
     print(f"{where}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
+
+    first = default.times({"duration": frames / 30} for frames in range(195, 450 if trained else 330, 15))
     with _stage_times() as stages:
-        times = {"default": _times(rog, chair, runs)}
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    times["default, batch of 32"] = _times(rog, chair, 3, batch=32)
-    times["default, goal 1 m away"] = _times(rog, chair, runs // 4, goal=(1, 0))
-    times["default, goal 6 m away"] = _times(rog, chair, runs // 4, goal=(0, 6))
-    for name, options, repeats in (
-        ("ONNX relation model", {"relation_backend": "onnx"}, runs * onnx),
-        ("baseline: paper sampler, fp32", {"sampler": "paper"}, max(runs // 13, 1)),
-    ):
-        if repeats:
-            other = Synthesizer(weights, device, **options)  # type: ignore[arg-type]
-            other.warm_up()
-            times[name] = _times(other, chair, repeats)
+        single = default.times([TEN_SECONDS] * runs)
+    batched = default.times([TEN_SECONDS] * max(runs // 20, 1), count=BATCH)
+    others = {f"Default, the first use of each of {len(first)} lengths": first}
+    if trained:
+        others["Default, lifts, pushes and pulls of their usual lengths"] = default.times([{}] * runs, verbs)
+        for metres in 1, 6:
+            others[f"Default, a goal {metres} m away"] = default.times([{"goal": (0, metres)}] * (runs // 2 + 1), verbs)
+    memory = _memory(device)
 
-    baseline = np.median(times["baseline: paper sampler, fp32"])
-    print(f"{'':32}{'median':>9}{'99th':>9}{'baseline / it':>15}")
-    for name, values in times.items():
-        print(f"{name:32}{np.median(values):9.1f}{np.percentile(values, 99):9.1f}{baseline / np.median(values):15.1f}")
-    print("\nThe default path's mean, by stage")
-    stages["the rest"] = sum(times["default"]) - sum(stages.values())
-    for name, total in stages.items():
-        print(f"{name:32}{total / runs:9.1f}")
-    print(f"\nPeak RAM of the default path: {memory:.2f} GB")
-    if rog.device.type == "cuda":
-        print(f"Peak GPU memory of all paths: {torch.cuda.max_memory_reserved() / 1e9:.2f} GB")
-    print(f"Cold start to a first result: {_cold_start(weights, device):.1f} s")
+    paper = timer(sampler="paper")
+    paper.times([TEN_SECONDS])  # Its warm-up.
+    baseline = paper.times([TEN_SECONDS] * baseline_runs)
+    baseline_batched = paper.times([TEN_SECONDS] * on_gpu, count=BATCH)
+
+    print("| Milliseconds a clip | Runs | Median | 99th percentile | Times faster |\n|---|---|---|---|---|")
+    _row("Baseline, 10 s", baseline, [])
+    _row("Default, 10 s", single, baseline)
+    if on_gpu:
+        _row(f"Baseline, 10 s, {BATCH} variations", baseline_batched, [])
+    _row(f"Default, 10 s, {BATCH} variations", batched, baseline_batched)
+    about_onnx = _onnx_row(timer, runs, baseline) if onnx else "ONNX Runtime was not tried."
+    for name, times in others.items():
+        _row(name, times, [])
+    print("\n| Stage of the default path, 10 s | Mean, ms |\n|---|---|")
+    for name, total in (stages | {"Planning, ranking and measuring": sum(single) - sum(stages.values())}).items():
+        print(f"| {name} | {total / runs:.1f} |")
+    print(f"\n{memory}\n{about_onnx}")
 
 
-def _times(rog: Synthesizer, chair: PreparedObject, runs: int, batch: int = 1, **scene: Any) -> list[float]:
-    """The seeds and commands are the same for every path."""
-    times = []
-    for seed, verb, noun in zip(range(runs), cycle(("lift", "push", "pull")), cycle(NOUNS), strict=False):
-        start = time.perf_counter()
-        rog.variations(chair, f"{verb} the {noun}", batch, seed=seed, **scene)
-        times.append(1000 * (time.perf_counter() - start) / batch)
-    return times
+def _onnx_row(timer: Callable[..., _Timer], runs: int, baseline: list[float]) -> str:
+    try:
+        other = timer(relation_backend="onnx")
+    except InputError as error:
+        return f"ONNX was not timed: {error}"
+    other.rog.warm_up(other.chair)
+    _row("Default, 10 s, the relation model in ONNX Runtime", other.times([TEN_SECONDS] * runs), baseline)
+    return f"ONNX Runtime ran with its {other.rog.device.type.upper()}ExecutionProvider; no other was tried."
+
+
+def _row(name: str, times: list[float], baseline: list[float]) -> None:
+    ratio = f"{np.median(baseline) / np.median(times):.0f}" if baseline else ""
+    print(f"| {name} | {len(times)} | {np.median(times):,.1f} | {np.percentile(times, 99):,.1f} | {ratio} |")
+
+
+def _memory(device: torch.device) -> str:
+    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    told = f"The default path peaked at {peak / 1e9:.2f} GB of RAM."
+    if device.type == "cuda":
+        free, total = torch.cuda.mem_get_info(device)
+        told += f" Torch reserved up to {torch.cuda.max_memory_reserved(device) / 1e9:.2f} GB of the GPU,"
+        told += f" of which {(total - free) / 1e9:.2f} GB are now in use by all processes, contexts included."
+    return told
 
 
 @contextmanager
 def _stage_times() -> Iterator[dict[str, float]]:
+    """Each stage ends by reading its result on the host, so a GPU's time falls in the right one."""
     totals: dict[str, float] = defaultdict(float)
 
     def timed(stage: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -103,13 +171,6 @@ def _stage_times() -> Iterator[dict[str, float]]:
         for stage, (owner, name) in STAGES.items():
             patches.enter_context(mock.patch.object(owner, name, timed(stage, getattr(owner, name))))
         yield totals
-
-
-def _cold_start(weights: Path | None, device: str | None) -> float:
-    code = "import sys, rog_models; rog_models.Synthesizer(*(word or None for word in sys.argv[1:])).warm_up()"
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", code, str(weights or ""), device or ""], check=True)
-    return time.perf_counter() - start
 
 
 if __name__ == "__main__":

@@ -23,6 +23,18 @@ def chosen_device(name: str | torch.device | None) -> torch.device:
     return device
 
 
+class Constant:
+    """A table that is copied to a device once. Every copy to a GPU waits for all the work before it."""
+
+    def __init__(self, values: Tensor) -> None:
+        self._values, self._copies = values, {values.device: values}
+
+    def on(self, device: torch.device) -> Tensor:
+        if device not in self._copies:
+            self._copies[device] = self._values.to(device)
+        return self._copies[device]
+
+
 @cache
 def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":

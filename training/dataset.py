@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from rog_models.config import ModelConfig
-from rog_models.networks.conditions import Conditions, padded
+from rog_models.networks.conditions import Conditions
+from rog_models.networks.frames import FULL_WIDTH
 from training.augment.examples import Example
 from training.storage import load_tensors, save_tensors
 
@@ -29,8 +30,8 @@ class Dataset:
         examples = [example for path in sorted(folder.glob("[0-9]*.safetensors")) for example in load_examples(path)]
         return cls(sorted(examples, key=lambda example: len(example.frames)), config)
 
-    def batch(self, size: int, rng: np.random.Generator) -> Batch:
-        """With our additions, of examples of about one length, which need little padding."""
+    def batch(self, size: int, rng: np.random.Generator, tokens: int = 1) -> Batch:
+        """Padded to a multiple of `tokens`. With our additions, of examples of about one length."""
         count = len(self.examples)
         if self.config.additions:
             near = rng.integers(count) + rng.uniform(-0.5, 0.5, size) * max(count / 10, min(count, 4 * size))
@@ -38,14 +39,16 @@ class Dataset:
         else:
             places = rng.integers(count, size=size)
         drawn = [self.examples[place] for place in places]
-        frames, conditions = stacked(drawn, self.config.patch)
+        frames, conditions = stacked(drawn, tokens * self.config.patch)
         guided = [example.planned or rng.random() < OWN_GUIDE_SHARE for example in drawn]
         return frames, conditions._replace(guide=conditions.guide * torch.tensor(guided)[:, None, None])
 
 
 def stacked(examples: list[Example], patch: int) -> Batch:
     length = patch * math.ceil(max(len(example.frames) for example in examples) / patch)
-    frames = torch.cat([padded(example.frames[None].float(), length) for example in examples])
+    frames = torch.zeros(len(examples), length, FULL_WIDTH)
+    for row, example in zip(frames, examples, strict=True):
+        row[: len(example.frames)] = example.frames
     return frames, Conditions.joined([example.conditions for example in examples], length)
 
 

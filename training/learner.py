@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from rog_models.errors import InputError
 from training.presets import Recipe
 from training.storage import grouped, load_tensors, reading, save_tensors, within
 
@@ -30,14 +31,18 @@ class Learner:
         """From the gradients that the network holds."""
         ours, steps = self._recipe.model.additions, self._recipe.steps
         share = min((step + 1) / WARM_UP, 1, (steps - step) / (0.7 * steps)) if ours else 1
-        most = 1.0 if ours else torch.inf
-        nn.utils.clip_grad_norm_(self._network.parameters(), most, error_if_nonfinite=True, foreach=True)
+        if ours:
+            nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
         for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = share * self._recipe.learning_rate
             optimizer.step()
             optimizer.zero_grad()
         if self._average is not None:
             self._average.update_parameters(self._network)
+
+    def check_finite(self, step: int) -> None:
+        if not nn.utils.get_total_norm(self._network.parameters(), foreach=True).isfinite():
+            raise InputError(f"By step {step} the weights were no longer finite. Use a lower --learning-rate.")
 
     def save(self, path: Path, step: int) -> None:
         stored = {"step": torch.tensor(step)}

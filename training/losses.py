@@ -20,9 +20,9 @@ from training.presets import Recipe
 
 def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe) -> dict[str, Tensor]:
     """The paper's Eq. 8, and with our additions the frames' velocities and the joints' places."""
-    truth, present, count = Frames.unpack(flat), conditions.present, len(flat)
+    truth, present = Frames.unpack(flat), conditions.present
     conditions = conditions._replace(heeds_text=(torch.rand_like(flat[:, 0, 0]) >= recipe.text_dropout).float())
-    step = _decisive_steps(count, LEAST_NOISE, 120) if recipe.model.additions else torch.randint(STEPS, (count,))
+    step = _decisive_steps(flat, LEAST_NOISE, 120) if recipe.model.additions else _even_steps(flat)
     clean, estimate = _estimate(generator, truth, conditions, step, recipe)
     joints, points = generator.unpacked(estimate, conditions.key_points).posed(
         conditions.offsets, conditions.key_points
@@ -50,7 +50,7 @@ def relation_losses(
     """
     truth = Frames.unpack(flat)
     clean = scaled_field(distance_field(truth.joints, relation.points(truth.key_points)))
-    step = torch.randint(STEPS, (len(flat),), device=flat.device)
+    step = _even_steps(flat)
     if recipe.relation_input == "noise":
         given = noised(clean, step, torch.randn_like(clean))
     else:
@@ -71,7 +71,7 @@ def relation_losses(
 
 @torch.no_grad()
 def _guess(generator: Generator, truth: Frames, conditions: Conditions, recipe: Recipe) -> Frames:
-    estimate = _estimate(generator, truth, conditions, _decisive_steps(len(truth.joints), 0.3, 4), recipe)[1]
+    estimate = _estimate(generator, truth, conditions, _decisive_steps(truth.joints, 0.3, 4), recipe)[1]
     return generator.unpacked(estimate, conditions.key_points)
 
 
@@ -92,7 +92,6 @@ def _estimate(
     generator: Generator, truth: Frames, conditions: Conditions, step: Tensor, recipe: Recipe
 ) -> tuple[Tensor, Tensor]:
     clean = generator.scaler(generator.packed(truth, conditions.key_points))
-    step = step.to(clean.device)
     with _precision(clean.device, recipe):
         return clean, generator(noised(clean, step, torch.randn_like(clean)), step, conditions)
 
@@ -101,10 +100,14 @@ def _precision(device: torch.device, recipe: Recipe) -> AbstractContextManager[o
     return autocast(device) if recipe.mixed_precision else nullcontext()
 
 
-def _decisive_steps(count: int, least: float, most: float) -> Tensor:
+def _even_steps(clips: Tensor) -> Tensor:
+    return torch.randint(STEPS, (len(clips),), device=clips.device)
+
+
+def _decisive_steps(clips: Tensor, least: float, most: float) -> Tensor:
     """Steps even in the logarithm of the noise. A clip's numbers repeat each other so much that what it shows
     is decided where the noise is several times the signal, which uniform steps seldom reach."""
-    return step_at(torch.empty(count).uniform_(math.log(least), math.log(most)).exp())
+    return step_at(clips.new_empty(len(clips)).uniform_(math.log(least), math.log(most)).exp())
 
 
 def _mean_square(error: Tensor, present: Tensor) -> Tensor:

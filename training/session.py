@@ -35,6 +35,7 @@ class Session:
     seed: int = 0
     hold_out: bool = False
     start_from: Path | None = None  # Weights of the recipe's `model`.
+    compiled: bool = False
 
     def run(self, device: str | None = None) -> None:
         with Team.joined(device) as team:
@@ -87,7 +88,7 @@ class Session:
 
     def _train(self, networks: Networks, dataset: Dataset, team: Team, monitor: Monitor | None) -> None:
         for part in PARTS:
-            run = Run(self.out / "run" / f"{part}.safetensors", dataset, team, self.seed)
+            run = Run(self.out / "run" / f"{part}.safetensors", dataset, team, self.seed, self.compiled)
             networks.train(part, run, partial(monitor.watch, part) if monitor else None)
 
 

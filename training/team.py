@@ -11,6 +11,7 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from rog_models.errors import InputError
+from rog_models.networks.conditions import Conditions
 from rog_models.runtime import chosen_device
 from training.dataset import Batch
 
@@ -57,5 +58,7 @@ class Team:
 
     def share(self, batch: Batch) -> Batch:
         """This process's rows of a batch that all have drawn alike, on its device."""
-        rows = slice(self.rank, None, self.size)
-        return batch[0][rows].to(self.device), batch[1].rows(rows).to(self.device)
+        own = [part[self.rank :: self.size].contiguous() for part in (batch[0], *batch[1])]
+        if self.device.type == "cuda":  # Only a copy from pinned memory does not wait for the GPU's earlier work.
+            own = [part.pin_memory().to(self.device, non_blocking=True) for part in own]
+        return own[0], Conditions(*own[1:])

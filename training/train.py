@@ -26,6 +26,7 @@ def train(
     learning_rate: float | None = None,
     ema: float | None = None,
     precision: Literal["mixed", "full"] | None = None,
+    compile: bool = False,
     start_from: Path | None = None,
     hold_out: bool = False,
     seed: int = 0,
@@ -45,6 +46,7 @@ def train(
         learning_rate: At its highest.
         ema: Keep the weights' moving average with this decay, such as 0.999.
         precision: `mixed` is bfloat16, where the hardware has it.
+        compile: Run the steps through torch.compile, which takes minutes at first and needs a C++ compiler.
         start_from: Fine-tune the weights in this folder.
         hold_out: Keep an eighth of the training clips for validation.
         seed: For the examples and the training.
@@ -63,7 +65,8 @@ def train(
         recipe = replace(recipe, model=model)
     if seed < 0:
         raise InputError(f"seed is {seed}; it must be at least 0.")
-    Session(data, out, recipe if steps is None else recipe.lasting(steps), seed, hold_out, start_from).run(device)
+    recipe = recipe if steps is None else recipe.lasting(steps)
+    Session(data, out, recipe, seed, hold_out, start_from, compile).run(device)
 
 
 if __name__ == "__main__":

@@ -20,10 +20,10 @@ from rog_models.geometry.vectors import (
 )
 from rog_models.jit import Array, inner
 from rog_models.kernels import kernel
+from rog_models.runtime import Constant
 
 PARENT = np.maximum(PARENTS, 0)  # For indexing: the pelvis is its own.
-_ANCESTRY = torch.from_numpy(ANCESTRY)
-_PARENT = torch.from_numpy(PARENT)
+_ANCESTRY, _PARENT = Constant(torch.from_numpy(ANCESTRY)), Constant(torch.from_numpy(PARENT))
 
 
 def joint_positions(pelvis: Tensor, R_world_bone: Tensor, offsets: Tensor) -> Tensor:
@@ -31,8 +31,8 @@ def joint_positions(pelvis: Tensor, R_world_bone: Tensor, offsets: Tensor) -> Te
 
     For gradients, on any device. `joints_of` gives the same many times quicker on a CPU.
     """
-    bones = rotate(R_world_bone[..., _PARENT, :, :], offsets)
-    return pelvis[..., None, :] + (bones.mT.contiguous() @ _ANCESTRY.to(bones).T).mT
+    bones = rotate(R_world_bone[..., _PARENT.on(pelvis.device), :, :], offsets)
+    return pelvis[..., None, :] + (bones.mT.contiguous() @ _ANCESTRY.on(pelvis.device).T).mT
 
 
 @inner

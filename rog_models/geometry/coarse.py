@@ -16,9 +16,7 @@ def coarsened(vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> Mes
     """
     if len(faces) <= DENSE:
         return vertices, faces
-    x, y, z = ((vertices - vertices.min(axis=0)) / DETAIL).astype(np.int64).T
-    _, cluster, sizes = np.unique(x << 42 | y << 21 | z, return_inverse=True, return_counts=True)
-    means = np.stack([np.bincount(cluster, axis) / sizes for axis in vertices.T], -1).astype(vertices.dtype)
+    means, cluster = _merged(vertices, DETAIL)
     a, b, c = corners = cluster[faces.T]
     whole = (a != b) & (b != c) & (c != a)
     kept, collapsed = corners[:, whole], corners[:, ~whole]
@@ -28,3 +26,21 @@ def coarsened(vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> Mes
     start, end = lines >> 32, lines & 0xFFFFFFFF
     alone = (start != end) | ~np.isin(start, kept)
     return means, np.concatenate([kept, np.stack([start, end, end])[:, alone]], axis=1).T.astype(faces.dtype)
+
+
+def simplified(vertices: NDArray[np.floating], faces: NDArray[np.integer], limit: int) -> Mesh:
+    """At most `limit` triangles, on an ever coarser lattice. For drawing: parts that are thinner than it vanish."""
+    cells = 160
+    while len(faces) > limit:
+        vertices, cluster = _merged(vertices, np.ptp(vertices, axis=0).max() / cells)
+        faces = cluster[faces]
+        faces = np.unique(faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)], axis=0)
+        cells = cells * 3 // 4
+    return vertices, faces
+
+
+def _merged(vertices: NDArray[np.floating], cell: float) -> tuple[NDArray[np.floating], NDArray[np.integer]]:
+    """The mean vertex of each cube of a lattice, and which of those each vertex has become."""
+    x, y, z = ((vertices - vertices.min(axis=0)) / cell).astype(np.int64).T
+    _, cluster, sizes = np.unique(x << 42 | y << 21 | z, return_inverse=True, return_counts=True)
+    return np.stack([np.bincount(cluster, axis) / sizes for axis in vertices.T], -1).astype(vertices.dtype), cluster

@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from rog_models.runtime import Constant
+
 STEPS = 1000
 LEAST_NOISE = 0.2  # That a generator with our additions is trained on, as a multiple of the signal.
 
@@ -12,17 +14,18 @@ _curve = ((torch.arange(STEPS + 1, dtype=torch.float64) / STEPS + 0.008) / 1.008
 _KEPT = (_curve[1:] / _curve[:-1]).clamp_min(0.001).cumprod(0)
 _KEPT_SHARES = _KEPT.tolist()
 SIGNAL, NOISE = _KEPT.sqrt().float(), (1 - _KEPT).sqrt().float()
+_SHARES, _RATIOS = Constant(torch.stack([SIGNAL, NOISE])), Constant(NOISE / SIGNAL)
 
 
 def noised(clean: Tensor, step: Tensor, noise: Tensor) -> Tensor:
     """q(x_t | x_0), for (B,) steps."""
-    signal, spread = (table.to(clean.device)[step].view(-1, *[1] * (clean.ndim - 1)) for table in (SIGNAL, NOISE))
+    signal, spread = _SHARES.on(clean.device)[:, step].view(2, -1, *[1] * (clean.ndim - 1))
     return signal * clean + spread * noise
 
 
 def step_at(ratio: Tensor) -> Tensor:
     """The step at which the noise is `ratio` times the signal."""
-    return torch.searchsorted(NOISE / SIGNAL, ratio).clamp_max(STEPS - 1)
+    return torch.searchsorted(_RATIOS.on(ratio.device), ratio).clamp_max(STEPS - 1)
 
 
 def denoised(noisy: Tensor, clean: Tensor, step: int, to_step: int, noise: Tensor | None = None) -> Tensor:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor
-from torch.nn.functional import layer_norm, linear, pad, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, pad, scaled_dot_product_attention
 
 from rog_models.graphs import Graphed
 
@@ -65,12 +65,17 @@ class Tower:
 
     def _block(self, states: Tensor, block: str) -> Tensor:
         before_attention, project, merge, before_mlp, widen, narrow = (self._layer(block + name) for name in _LAYERS)
-        projected = linear(layer_norm(states, [WIDTH], *before_attention), *project)
+        projected = _linear(layer_norm(states, [WIDTH], *before_attention), *project)
         q, k, v = projected.unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         mixed = scaled_dot_product_attention(q, k, v, is_causal=True)
-        states = states + linear(mixed.transpose(1, 2).flatten(2), *merge)
-        hidden = linear(layer_norm(states, [WIDTH], *before_mlp), *widen)
-        return states + linear(hidden * (1.702 * hidden).sigmoid(), *narrow)  # QuickGELU, as OpenAI trained it.
+        states = states + _linear(mixed.transpose(1, 2).flatten(2), *merge)
+        hidden = _linear(layer_norm(states, [WIDTH], *before_mlp), *widen)
+        return states + _linear(hidden * (1.702 * hidden).sigmoid(), *narrow)  # QuickGELU, as OpenAI trained it.
 
     def _layer(self, prefix: str) -> tuple[Tensor, Tensor]:
         return self._weights[prefix + "weight"], self._weights[prefix + "bias"]
+
+
+def _linear(states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """With the weight on the left, which for a few words takes a CPU half the time."""
+    return torch.addmm(bias[:, None], weight, states.flatten(0, 1).T).T.contiguous().view(*states.shape[:2], -1)

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rog_models import Interaction
 from rog_models.body.mannequin import mannequin
+from rog_models.geometry.coarse import simplified
 from rog_ros.mapping import Make, Message, basics
 from rog_ros.mapping.moment import Frames, Moment
 from rog_ros.mapping.trajectories import LIMB_JOINTS
@@ -48,21 +48,6 @@ def overlay_markers(make: Make, moment: Moment, frames: Frames) -> Message:
     lines = np.stack([joints, points[field.argmin(axis=1)]], axis=1)
     markers.append(_marker(make, "idf", _LINE_LIST, frames.world, _BLUE, 0.003, lines, colors=colors))
     return make("visualization_msgs/MarkerArray", markers=markers)
-
-
-def simplified(
-    vertices: NDArray[np.floating], faces: NDArray[np.integer], limit: int
-) -> tuple[NDArray[np.floating], NDArray[np.integer]]:
-    """At most `limit` triangles, by merging the vertices that share a cell of an ever coarser grid."""
-    cells = 160
-    while len(faces) > limit:
-        index = ((vertices - vertices.min(axis=0)) * (cells / np.ptp(vertices, axis=0).max())).astype(np.int64)
-        _, cell, members = np.unique(index @ [1 << 20, 1 << 10, 1], return_inverse=True, return_counts=True)
-        vertices = np.stack([np.bincount(cell, axis) / members for axis in vertices.T], axis=1)
-        faces = cell[faces]
-        faces = np.unique(faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)], axis=0)
-        cells = cells * 3 // 4
-    return vertices, faces
 
 
 def _marker(

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.mannequin import mannequin
+from rog_models.geometry.coarse import simplified
 from rog_models.interaction import Interaction
-from rog_ros.mapping.markers import simplified
 from rog_ros.mapping.trajectories import LIMB_JOINTS
 from rog_tools.formats.axes import R_YUP_WORLD
 from rog_tools.formats.glb import OBJECT_COLOR

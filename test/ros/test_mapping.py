@@ -15,8 +15,9 @@ from shape_msgs.msg import Mesh, MeshTriangle
 from benchmarks.ros_client import unsound
 from rog_models import MeshError
 from rog_models.body.mannequin import mannequin
+from rog_models.geometry.coarse import simplified
 from rog_ros.mapping import basics
-from rog_ros.mapping.markers import overlay_markers, scene_markers, simplified
+from rog_ros.mapping.markers import overlay_markers, scene_markers
 from rog_ros.mapping.moment import Frames, Moment, tf_tree
 from rog_ros.mapping.planning import object_joint_trajectory, object_path
 from rog_ros.mapping.trajectories import (

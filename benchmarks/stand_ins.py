@@ -1,0 +1,90 @@
+"""Random weights, which cost what trained ones do, and an object that loads without a mesh library."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from rog_models import CommandError, candidate, performer
+from rog_models.body.skeleton import BONES, default_offsets, rest_positions
+from rog_models.config import ModelConfig
+from rog_models.contacts import with_contacts
+from rog_models.geometry.mesh import ObjectMesh
+from rog_models.geometry.reading import load_mesh
+from rog_models.geometry.shape import Shape
+from rog_models.motion import Motion
+from rog_models.networks.frames import PAPER_WIDTH, Frames
+from rog_models.networks.generator import Generator
+from rog_models.networks.relation import RelationModel
+from rog_models.networks.weights import STARTER, Weights
+from rog_models.prepared import PreparedObject
+from rog_models.text.reader import CommandReader
+from rog_models.text.tower import SHAPES
+
+
+def demo_chair(file: Path) -> PreparedObject:
+    """From the file, which is written first if need be. Only writing it takes trimesh and libigl."""
+    if not file.exists():
+        from rog_models.geometry.furniture import demo_object
+
+        chair = PreparedObject.of(load_mesh(demo_object()))
+        tensors = {field.name: getattr(chair.shape, field.name).contiguous() for field in fields(Shape)}
+        save_file(tensors | {name: torch.tensor(getattr(chair.mesh, name)) for name in ("vertices", "faces")}, file)
+    stored = load_file(file)
+    return PreparedObject(ObjectMesh(stored.pop("vertices").numpy(), stored.pop("faces").numpy()), Shape(**stored))
+
+
+@contextlib.contextmanager
+def random_paper_weights(folder: Path) -> Iterator[Path]:
+    """Untrained networks of the paper's sizes. Meanwhile the gate is off, so one candidate is solved, as a good one is.
+
+    The solver's time depends on what it is asked, so the frames stay near a standing pose and both hands hold on.
+    """
+    torch.manual_seed(0)
+    config, starter = ModelConfig(), Weights.load()
+    generator = Generator(config)
+    generator.scaler.mean.copy_(_standing().pack(PAPER_WIDTH)[0])
+    generator.scaler.spread.fill_(0.02)
+    shutil.copytree(STARTER, folder, ignore=shutil.ignore_patterns("generator.*", "relation.*"))
+    replace(starter, config=config, generator=generator, relation=RelationModel(config)).save(folder)
+
+    def holding(motion: Motion, shape: Shape) -> Motion:
+        return replace(with_contacts(motion, shape), touching=torch.tensor([1.0, 1, 0, 0]).repeat(len(motion), 1))
+
+    with (
+        mock.patch.multiple(performer, faults=lambda quality: [], GOOD={}),
+        mock.patch.object(candidate, "with_contacts", holding),
+    ):
+        yield folder
+
+
+@contextlib.contextmanager
+def random_clip(file: Path) -> Iterator[None]:
+    """A command is read in full, and since nothing can be made of it, its first word is taken for the action."""
+    save_file({name: 0.02 * torch.randn(shape) for name, shape in SHAPES.items()}, file)
+    read = CommandReader.read
+
+    def first_word(reader: CommandReader, command: Any) -> list[str]:
+        with contextlib.suppress(CommandError):
+            read(reader, command)
+        return command.split()[:1]
+
+    with (
+        mock.patch("rog_models.text.clip._checkpoint", lambda: str(file)),
+        mock.patch.object(CommandReader, "read", first_word),
+    ):
+        yield
+
+
+def _standing() -> Frames:
+    offsets, upright = default_offsets(), torch.eye(3)[None]
+    pelvis = torch.tensor([[-0.6, 0, rest_positions(offsets)[0, 2]]])
+    body = torch.from_numpy(offsets), pelvis, upright.expand(1, BONES, 3, 3)
+    motion = Motion(*body, torch.zeros(1, 3), upright, torch.zeros(1, 4), torch.zeros(1, 2))
+    return Frames.of(motion, torch.zeros(1, 3), torch.zeros(24, 3))
