@@ -4,9 +4,11 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tyro
+from numpy.typing import ArrayLike
 
 from rog_models import Interaction, Synthesizer
 from rog_models.geometry.furniture import demo_object
@@ -16,21 +18,24 @@ from rog_tools.export import FORMATS, Body, export
 _BY_FRAME = ("joint_positions", "joint_rotations", "object_position", "object_rotation", "contacts")
 
 
-def main(avatar: Path | None = None, subdivisions: int = 6, frames: int = 900) -> None:
-    """Time each format on a carried chair, then on the same chair subdivided and the clip repeated.
+def small_and_large(rest_offsets: ArrayLike | None = None) -> tuple[Interaction, Interaction]:
+    """A carried chair; and the same ten times over, with the chair subdivided six times."""
+    small = Synthesizer().generate(demo_object(), "carry the chair", seed=0, rest_offsets=rest_offsets)
+    fine = demo_object()
+    for _ in range(6):
+        fine = fine.subdivide()
+    looped: dict[str, Any] = {name: np.concatenate([getattr(small, name)] * 10) for name in _BY_FRAME}
+    return small, replace(small, object_vertices=fine.vertices, object_faces=fine.faces, **looped)
+
+
+def main(avatar: Path | None = None) -> None:
+    """Time each format once its libraries are loaded.
 
     Args:
         avatar: A rigged humanoid to time as well.
-        subdivisions: Each makes four triangles of one.
-        frames: The length of the large clip.
     """
     body = Avatar.load(avatar) if avatar else None
-    small = Synthesizer().generate(demo_object(), "carry the chair", seed=0, rest_offsets=body and body.rest_offsets)
-    fine = demo_object()
-    for _ in range(subdivisions):
-        fine = fine.subdivide()
-    looped = {name: getattr(small, name)[np.arange(frames) % small.frames] for name in _BY_FRAME}
-    large = replace(small, object_vertices=fine.vertices, object_faces=fine.faces, **looped)
+    small, large = small_and_large(body.rest_offsets if body else None)
     print(
         "| Format |", " | ".join(f"{c.frames} frames, {len(c.object_faces):,} triangles" for c in (small, large)), "|"
     )
@@ -43,9 +48,9 @@ def main(avatar: Path | None = None, subdivisions: int = 6, frames: int = 900) -
 
 def _timed(clip: Interaction, ending: str, body: Body) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        path, start = Path(folder, f"clip{ending}"), time.process_time()
+        path, start = Path(folder, f"clip{ending}"), time.perf_counter()
         export(clip, path, body)
-        return f"{time.process_time() - start:.3f} s, {path.stat().st_size / 1e6:.2f} MB"
+        return f"{time.perf_counter() - start:.3f} s, {path.stat().st_size / 1e6:.2f} MB"
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -45,25 +45,20 @@ class Graphed:
             return
         with self._turn, torch.cuda.device(self._device):
             inputs = [tensor.to(self._device, copy=True) for tensor in examples]
-            stream = _capture_stream(self._device)
-            stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream):  # Libraries must choose their kernels and workspaces before the capture.
-                for _ in range(3):
-                    self._function(*inputs)
-            torch.cuda.current_stream().wait_stream(stream)
+            for _ in range(3):  # Libraries must load and choose their kernels before the capture.
+                self._function(*inputs)
             # These graphs run one at a time and their output is copied out at once, so they can share their memory.
             pool = next((capture.graph.pool() for capture in self._captures.values()), None)
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool=pool, stream=stream, capture_error_mode="thread_local"):
+            with torch.cuda.graph(graph, pool=pool, stream=self._stream, capture_error_mode="thread_local"):
                 output = self._function(*inputs)
             self._captures[_shapes(examples)] = _Capture(graph, inputs, output)
+
+    @cached_property
+    def _stream(self) -> torch.cuda.Stream:
+        """Not shared: freeing a graph frees its stream's cuBLAS workspace, even if other graphs use it."""
+        return torch.cuda.Stream(self._device)
 
 
 def _shapes(tensors: Sequence[Tensor]) -> tuple[torch.Size, ...]:
     return tuple(tensor.shape for tensor in tensors)
-
-
-@cache
-def _capture_stream(device: torch.device) -> torch.cuda.Stream:
-    """One for all, because cuBLAS keeps a workspace for each stream."""
-    return torch.cuda.Stream(device)

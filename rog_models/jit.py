@@ -29,7 +29,7 @@ class Compiled:
     @cached_property
     def on_arrays(self) -> Any:
         # Numba names a cached function after itself, and notices no change in what that uses from other files.
-        self._function.__qualname__ += f"_{_source_digest()}"
+        self._function.__qualname__ = f"{self._function.__name__}_{_source_digest()}"
         compiled = _jit(self._function, nogil=True)
         with contextlib.suppress(RuntimeError):  # There is no folder that can be written to.
             compiled.enable_caching()
@@ -56,10 +56,11 @@ class _Inner(Compiled):
         return _jit(self._function, no_cpython_wrapper=True, forceinline=True, _nrt=False)
 
 
-def _jit(function: Callable[..., Any], **options: bool) -> Any:
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
     import numba
 
-    return numba.njit(function, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True, **options)
+    options["no_cfunc_wrapper"] = True  # Nothing calls it from C, and each wrapper takes time to compile.
+    return numba.njit(function, fastmath=_FAST_MATH, error_model="numpy", **options)
 
 
 @cache

@@ -88,8 +88,9 @@ class Motion:
     def moved(self, pose: Tensor) -> "Motion":
         """With the person and the object carried along by a floor pose, (3,) or (T, 3)."""
         poses = array_of(pose.expand(len(self), 3))
-        body, object_ = _moved(self.pelvis, self.R_world_bone, poses), _moved(self.anchor, self.R_world_object, poses)
-        return Motion(self.offsets, *body, *object_, self.touching, self.planted)
+        pelvis, R_world_bone = _moved(self.pelvis, self.R_world_bone, poses)
+        anchor, R_world_object = _moved(self.anchor, self.R_world_object[:, None], poses)
+        return Motion(self.offsets, pelvis, R_world_bone, anchor, R_world_object[:, 0], self.touching, self.planted)
 
     def object_turned(self, yaw: float) -> "Motion":
         """The same motion, for the object's `Shape.seen_from(yaw)`."""
@@ -128,13 +129,12 @@ class Motion:
 @kernel
 def _moved(origins: Array, rotations: Array, poses: Array) -> tuple[Array, Array]:
     new_origins, new_rotations = np.empty(origins.shape, np.float32), np.empty(rotations.shape, np.float32)
-    before, after = rotations.reshape(len(poses), -1, 3, 3), new_rotations.reshape(len(poses), -1, 3, 3)
     for t in range(len(poses)):
         x, y, yaw = vector(poses[t])
         R = turn_about_z(yaw)
         put(new_origins[t], add(times(R, vector(origins[t])), (x, y, 0.0)))
-        for index in range(before.shape[1]):
-            put_matrix(after[t, index], product(R, matrix(before[t, index])))
+        for index in range(rotations.shape[1]):
+            put_matrix(new_rotations[t, index], product(R, matrix(rotations[t, index])))
     return new_origins, new_rotations
 
 

@@ -85,11 +85,11 @@ def foot_sliding(joints: Tensor) -> float:
 def effect_of(motion: Motion, shape: Shape) -> Effect | None:
     """What is done to the object, or None if it is left in the air."""
     height = heights(motion, shape).numpy()
+    progress = _progress(motion.from_object(shape.bounds.mean(0, keepdim=True)), motion.pelvis)
     if abs(height[-1]) > 0.05:
         return None
     if height.max() > 0.1:
         return "lift"
-    progress = _progress(motion.from_object(shape.bounds.mean(0, keepdim=True)), motion.pelvis)
     return "push" if progress > 0.15 else "pull" if progress < -0.15 else "other"
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 
 import torch
 from torch import Tensor, nn
 
 from rog_models.errors import InputError
+
+_BFLOAT16: dict[torch.device, bool] = {}  # torch.compile would trace through a `functools.cache`, and fail.
 
 
 def chosen_device(name: str | torch.device | None) -> torch.device:
@@ -20,6 +21,8 @@ def chosen_device(name: str | torch.device | None) -> torch.device:
         raise InputError(f"The device {name!r} is not supported; use 'cpu', 'cuda' or 'cuda:N'.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"The device {name!r} was asked for, but torch sees {torch.cuda.device_count()} GPUs.")
+    if device.type == "cuda" and device.index is None:  # Each thread has a current GPU of its own.
+        return torch.device("cuda", torch.cuda.current_device())
     return device
 
 
@@ -35,11 +38,14 @@ class Constant:
         return self._copies[device]
 
 
-@cache
 def has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    if device not in _BFLOAT16:
+        _BFLOAT16[device] = (
+            torch.cuda.is_bf16_supported(including_emulation=False)
+            if device.type == "cuda"
+            else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        )
+    return _BFLOAT16[device]
 
 
 def autocast(device: torch.device) -> torch.autocast:

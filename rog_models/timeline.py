@@ -86,7 +86,7 @@ def _smoothed(signal: Array, sigma: float) -> Array:
 
 @kernel
 def _widened(signal: Array, frames: int) -> Array:
-    wide = np.empty(signal.shape, signal.dtype)
+    wide = np.empty(signal.shape, np.float32)
     for t in range(len(signal)):
         for column in range(signal.shape[1]):
             most = signal[t, column]

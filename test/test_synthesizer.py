@@ -1,13 +1,20 @@
 import subprocess
 import sys
+from pathlib import Path
+from threading import active_count, get_ident
 
 import numpy as np
 import pytest
+import torch
 
+from benchmarks.stand_ins import demo_chair
 from rog_models import InputError, QualityError, SceneError, Synthesizer
 from rog_models.geometry.furniture import KINDS, block, demo_object, random_furniture
 from rog_models.quality import WORST, faults
+from rog_models.runtime import single_threaded
 from training.evaluation.scores import Judge, apart, signature
+
+ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -85,8 +92,65 @@ def test_unknown_options_are_named(option):
         Synthesizer(**{option: "nonsense"})
 
 
-def test_the_networks_need_no_mesh_clip_or_ros_library():
-    code = (
-        "import sys, rog_models.synthesizer; print(sorted({'trimesh', 'igl', 'open_clip', 'rclpy'} & set(sys.modules)))"
-    )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+def test_variations_on_threads_are_those_made_in_turn(rog, chair, monkeypatch):
+    callers = set()
+    with single_threaded():
+        in_turn = rog.variations(chair, "push it, then lift it", 5, seed=0)
+        monkeypatch.setattr(rog._performer.sampler, "threads", 3)
+        at_once = rog.variations(
+            chair, "push it, then lift it", 5, seed=0, progress=lambda *_: callers.add(get_ident())
+        )
+    assert callers == {get_ident()}
+    for one, other in zip(in_turn, at_once, strict=True):
+        assert np.array_equal(one.joint_positions, other.joint_positions)
+    cores, alive = torch.get_num_threads(), active_count()
+    with pytest.raises(ZeroDivisionError):
+        rog.variations(chair, "push it", 32, progress=lambda *_: 1 / 0)
+    assert (torch.get_num_threads(), active_count()) == (cores, alive)
+
+
+def printed_by(code):
+    return subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True, cwd=ROOT).stdout
+
+
+def test_after_warming_up_no_request_waits_for_the_compiler():
+    code = """
+from numba.core.dispatcher import Dispatcher
+from rog_models import Synthesizer
+from rog_models.geometry.furniture import block
+rog, box = Synthesizer(), block((0.3, 0.4, 0.5))
+rog.warm_up()
+Dispatcher.compile = None
+for action in rog.actions:
+    clip = rog.generate(box, action, seed=0, height=1.6)
+clip = rog.generate(box, "pull it with both hands, then lift it", after=clip, duration=20, seed=0)
+print(len(rog.variations(box, "push it", 2, object_at=(5, 5, 1), via=[(6, 7)], goal=(8, 6, 0), seed=0)))
+"""
+    assert printed_by(code) == "2\n"
+
+
+def test_the_networks_need_no_mesh_clip_ros_or_numba_library():
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["trimesh", "igl", "open_clip", "rclpy", "numba"]))
+import torch, rog_models.synthesizer as s
+from rog_models.networks.conditions import Conditions
+sampler = s.FastSampler(s.Weights.load(), torch.device("cpu"), s.Guidance(), False)
+(frames,) = sampler.sample([clip := Conditions.blank(1, 20)], [0], lambda share: None)
+print(frames.distance_field(clip.offsets, clip.key_points).shape)
+"""
+    assert printed_by(code) == "torch.Size([1, 20, 24, 24])\n"
+
+
+def test_a_prepared_object_is_solved_without_a_mesh_library_or_clips_checkpoint(tmp_path):
+    demo_chair(tmp_path / "chair")
+    code = f"""
+import sys, pathlib
+sys.modules.update(dict.fromkeys(["trimesh", "igl", "huggingface_hub", "torchvision", "roma"]))
+from benchmarks.stand_ins import demo_chair, random_clip
+from rog_models import Synthesizer
+folder = pathlib.Path({str(tmp_path)!r})
+with random_clip(folder / "clip"):
+    print(Synthesizer().generate(demo_chair(folder / "chair"), "push the chair", seed=0).quality["obeys"])
+"""
+    assert printed_by(code) == "1.0\n"

@@ -43,7 +43,7 @@ def _spread(corners: Array, surface: Array, drawn: Array, slots: Array) -> tuple
         put(points[count], point)
         for index in range(len(drawn)):
             gaps[index] = min(gaps[index], squared_distance(vector(surface[drawn[index]]), point))
-        furthest = gaps.argmax()
+        furthest = int(gaps.argmax())
     for slot in range(len(slots)):
         for sample in range(len(slots)):
             costs[slot, sample] = squared_distance(vector(slots[slot]), vector(points[len(corners) + sample]))

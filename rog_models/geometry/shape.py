@@ -87,7 +87,7 @@ class Shape:
 
     def in_box(self, shares: Tensor) -> Tensor:
         """Places in the bounding box, from shares of its edges."""
-        return torch.lerp(*self.bounds.unbind(), shares)
+        return torch.lerp(self.bounds[0], self.bounds[1], shares)
 
     @cached_property
     def bounds(self) -> Tensor:

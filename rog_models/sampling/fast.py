@@ -1,6 +1,7 @@
 """The default sampler."""
 
 import gc
+import os
 
 import torch
 from torch import Tensor
@@ -17,7 +18,7 @@ from rog_models.sampling.guidance import guided_by_solver
 from rog_models.sampling.sampler import Noise, Sampler, Tick
 
 GRAPH_LENGTHS = (*range(32, 384, 32), 384, 448, 512, 768, 1024)  # Key frames. On a GPU, clips are padded to one.
-GPU_THREADS = 8  # That prepare and solve variations while the GPU samples others.
+GPU_THREADS = 4  # That solve variations while the GPU samples others. More would only queue for the interpreter.
 
 
 class FastSampler(Sampler):
@@ -35,7 +36,8 @@ class FastSampler(Sampler):
         if not onnx:
             self._relation = in_reduced_precision(weights.relation)
         self._all_steps, self._proposal = Graphed(self._run_all_steps, device), Graphed(self._run_proposal, device)
-        self.threads = GPU_THREADS if device.type == "cuda" else 1  # On a CPU, the networks take all cores.
+        if device.type == "cuda":  # On a CPU, the networks take all cores.
+            self.threads = min(GPU_THREADS, os.cpu_count() or 1)
 
     def warm_up(self) -> None:
         if self._device.type != "cuda":

@@ -60,7 +60,8 @@ def plant(motion: Motion, obstacle: Obstacle, keep_first: bool) -> Feet:
     in_air = np.array(swings, int).reshape(-1, 3)
     pitch, height = _swing(poses, in_air, given, smoothed(given_pitch, 1.5), given_height)
     swerve = smoothed(widened(_clear_of(obstacle, motion, poses), 2), 2)
-    return Feet(*_placed(poses, pitch, height, swerve, motion.away), planted_during(swings, len(motion)))
+    toes, R_world_foot = _placed(poses, pitch, height, swerve, motion.away)
+    return Feet(toes, R_world_foot, planted_during(swings, len(motion)))
 
 
 def with_toes_bent(motion: Motion) -> Motion:

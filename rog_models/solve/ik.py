@@ -172,7 +172,7 @@ def _solve_regularised(A: Array, b: Array, size: int) -> None:
 
 
 @inner
-def _dot(a: Array, b: Array, size: int) -> float:
+def _dot(a: Array, b: Array, size: int) -> np.float32:
     total = np.float32(0)
     for k in range(size):
         total += a[k] * b[k]

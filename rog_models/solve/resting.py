@@ -54,7 +54,7 @@ def _touching(likely: Tensor, moving: Tensor) -> Tensor:
     """Clean contacts, stretched so that the object never moves without one."""
     hands = tidied(likely[:, :2] > 0.5, SHORTEST_HOLD, SHORTEST_HOLD)
     feet = likely[:, 2:] > 0.5
-    for start, stop in runs(widened(moving, 3), shortest=SHORTEST_HOLD):
+    for start, stop in runs(widened(moving.float(), 3) > 0, shortest=SHORTEST_HOLD):
         share = likely[start:stop, :2].mean(0)
         if not (hands.any(-1) | feet.any(-1))[start:stop].all() and not feet[start:stop].any():
             hands[start:stop, share >= 0.7 * share.max()] = True

@@ -43,7 +43,7 @@ class Tower:
     def __init__(self, weights: Mapping[str, Tensor], device: torch.device) -> None:
         self.token_vectors = weights[_TOKENS]
         self._weights = {name: tensor.to(device) for name, tensor in weights.items() if name != _TOKENS}
-        self._graphed, self._pads = Graphed(self._features, device), device.type == "cuda"
+        self._graphed, self._device = Graphed(self._features, device), device
 
     def warm_up(self) -> None:
         self._graphed.capture(torch.zeros(*GRAPH_SHAPE, WIDTH), torch.zeros(GRAPH_SHAPE[0], dtype=torch.int64))
@@ -51,17 +51,17 @@ class Tower:
     def __call__(self, tokens: Tensor) -> Tensor:
         """(N, 512) embeddings of (N, 77) tokens. Attention is causal, so what follows a text's end changes nothing."""
         count, length = len(tokens), int(tokens.argmax(dim=1).max()) + 1
-        if self._pads and count <= GRAPH_SHAPE[0] and length <= GRAPH_SHAPE[1]:
+        if self._device.type == "cuda" and count <= GRAPH_SHAPE[0] and length <= GRAPH_SHAPE[1]:
             tokens, length = pad(tokens, (0, 0, 0, GRAPH_SHAPE[0] - count)), GRAPH_SHAPE[1]
-        return self._graphed(self.token_vectors[tokens[:, :length]], tokens.argmax(dim=1))[:count].cpu()
+        with torch.autocast(self._device.type, enabled=False):
+            return self._graphed(self.token_vectors[tokens[:, :length]], tokens.argmax(dim=1))[:count].cpu()
 
     def _features(self, states: Tensor, ends: Tensor) -> Tensor:
-        with torch.autocast(states.device.type, enabled=False):
-            states = states + self._weights["positional_embedding"][: states.shape[1]]
-            for block in range(BLOCKS):
-                states = self._block(states, f"transformer.resblocks.{block}.")
-            last = states.take_along_dim(ends[:, None, None], 1)[:, 0]
-            return layer_norm(last, [WIDTH], *self._layer("ln_final.")) @ self._weights["text_projection"]
+        states = states + self._weights["positional_embedding"][: states.shape[1]]
+        for block in range(BLOCKS):
+            states = self._block(states, f"transformer.resblocks.{block}.")
+        last = states.take_along_dim(ends[:, None, None], 1)[:, 0]
+        return layer_norm(last, [WIDTH], *self._layer("ln_final.")) @ self._weights["text_projection"]
 
     def _block(self, states: Tensor, block: str) -> Tensor:
         before_attention, project, merge, before_mlp, widen, narrow = (self._layer(block + name) for name in _LAYERS)

@@ -37,6 +37,15 @@ def test_any_six_numbers_give_a_rotation_and_a_rotation_its_own(rotvecs):
     assert_close(r.from_6d(r.to_6d(r.exp(rotvecs))), r.exp(rotvecs))
 
 
+def test_quaternions_agree_with_scipy_and_never_jump(rotvecs):
+    half_turns = math.pi * torch.eye(3)
+    R = r.exp(torch.cat([rotvecs, half_turns]))
+    xyzw = r.quaternions(R)
+    assert_close(torch.tensor(Rotation.from_quat(xyzw.numpy()).as_matrix()).float(), R)
+    assert_close(xyzw.norm(dim=-1), torch.ones(203))
+    assert ((xyzw[1:] * xyzw[:-1]).sum(-1) >= 0).all()
+
+
 def test_a_tilt_leaves_the_yaw(rotvecs):
     yaw = torch.linspace(-3, 3, 200)
     assert_close(r.yaw_of(r.about_z(yaw) @ r.exp(0.5 * rotvecs * torch.tensor([1, 1, 0]))), yaw)

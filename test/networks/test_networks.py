@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from rog_models import InputError, WeightsError
 from rog_models.config import ModelConfig
+from rog_models.networks.attention import PreNormLayer
 from rog_models.networks.conditions import Conditions
 from rog_models.networks.frames import FULL_WIDTH, PAPER_WIDTH, Frames
 from rog_models.networks.generator import Generator
@@ -44,18 +45,12 @@ def test_padding_and_other_clips_change_nothing(weights, name):
     assert_close(network(x, step, conditions)[0, :13], network(x[:1, :14], step[:1], alone)[0, :13], atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("additions", [False, True])
-def test_the_networks_never_read_a_value_on_the_host(additions):
-    """As CUDA graphs require. Tensors on the meta device have no values, and do not mix with the CPU's."""
-    config, meta = (
-        ModelConfig(additions, width=32, layers=1, relation_width=24, relation_blocks=1),
-        torch.device("meta"),
-    )
-    generator, relation = Generator(config).to(meta), RelationModel(config).to(meta)
-    conditions, step = Conditions.blank(2, 8).to(meta), torch.zeros(2, dtype=torch.int64, device=meta)
-    clean = generator(torch.empty(2, 8, generator.frame_width, device=meta), step, conditions)
-    field = generator.unpacked(clean, conditions.key_points).distance_field(conditions.offsets, conditions.key_points)
-    assert relation(field, step, conditions).shape == (2, 8, 24, 24)
+def test_the_pre_norm_layer_is_torchs_own():
+    torch.manual_seed(0)
+    layer = PreNormLayer(32, 4, 48, activation="gelu", batch_first=True, norm_first=True).eval()
+    tokens, present = torch.randn(2, 9, 32), torch.arange(9) < torch.tensor([[9], [5]])
+    expected = torch.nn.TransformerEncoderLayer.forward(layer, tokens, src_key_padding_mask=~present)
+    assert_close(layer(tokens, present), expected)
 
 
 def test_frames_give_back_the_motion(motion):

@@ -103,3 +103,10 @@ def test_the_yaml_file_holds_every_default():
     stored = yaml.safe_load((CONFIG / "rog.yaml").read_text())
     for node, settings in ("rog_generator", GENERATOR), ("rog_player", PLAYER):
         assert stored[f"/**/{node}"]["ros__parameters"] == {name: s.default for name, s in settings.items()}
+
+
+def test_the_relation_model_can_run_in_onnx_runtime():
+    pytest.importorskip("onnxruntime", reason="the onnx extra is not installed")
+    with served(device="cpu", relation_backend="onnx") as client:
+        assert client.call(request(seed=0)).status.code == Status.OK
+        assert "onnxruntime" in Path(f"/proc/{client.process.pid}/maps").read_text()

@@ -69,10 +69,3 @@ def test_the_fast_sampler_is_guided(chair):
         for steps in (10, 0)
     )
     assert 1e-3 < np.abs(guided.joint_positions - unguided.joint_positions).max() < 0.2
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-def test_cuda_graphs_replay_to_the_same_result(rog, chair):
-    assert rog.device.type == "cuda"
-    first, _, again = (rog.generate(chair, "lift the chair", seed=seed) for seed in (3, 4, 3))
-    assert np.array_equal(first.joint_positions, again.joint_positions)

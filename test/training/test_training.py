@@ -20,7 +20,7 @@ from rog_models.networks.generator import Generator
 from rog_models.networks.relation import scaled_field
 from rog_models.networks.weights import Weights
 from rog_models.sampling.paper import PaperSampler
-from training import loop, session
+from training import loop, session, step
 from training.evaluate import evaluate
 from training.learner import Learner
 from training.loop import Run
@@ -88,6 +88,28 @@ def test_training_lowers_the_loss(dataset, tiny, tmp_path, mixed):
         return sum(networks.losses(networks.generator, dataset.batch(16, np.random.default_rng(0))).values())
 
     assert loss(fit(dataset, recipe, tmp_path)) < 0.5 * loss(Networks.new(dataset, recipe, 0))
+
+
+def test_a_run_that_diverges_stops_and_saves_nothing(dataset, tiny, tmp_path):
+    networks = Networks.new(dataset, tiny["starter"], 0)
+    networks.generator.scaler.spread.zero_()
+    with pytest.raises(InputError, match="no longer finite"):
+        networks.train("generator", Run(tmp_path / "generator.safetensors", dataset, ALONE, 0))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_the_papers_compiled_step_is_one_graph_that_learns_as_the_eager_one(dataset, tiny, part, monkeypatch):
+    """Traced, but without the minutes that generating code takes."""
+    monkeypatch.setattr(torch, "compile", lambda f, mode, real=torch.compile: real(f, backend="eager", fullgraph=True))
+    monkeypatch.setattr(step, "COMPILED_TOKENS", 1)
+    recipe, dataset = replace(tiny["paper"], mixed_precision=True), replace(dataset, config=tiny["paper"].model)
+    learned = []
+    for compiled in False, True:
+        networks = Networks.new(dataset, recipe, 0)
+        step.Stepper(getattr(networks, part), networks.losses, recipe, dataset, ALONE, compiled).step(0, 0)
+        learned.append(getattr(networks, part).state_dict())
+    torch.testing.assert_close(*learned)
 
 
 @pytest.mark.parametrize("kind", ["noise", "estimates", "drift"])
