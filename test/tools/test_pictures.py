@@ -7,7 +7,7 @@ from PIL import Image, ImageSequence
 
 from rog_tools.export import export
 from rog_tools.render.pictures import sheet
-from rog_tools.render.raster import Camera
+from rog_tools.render.raster import Camera, ray
 from rog_tools.render.shading import Surface, View
 from rog_tools.render.stage import Stage
 
@@ -18,7 +18,7 @@ def test_each_pixel_has_the_nearest_triangle_on_its_ray(seed):
     corners = rng.uniform(-1, 1, (12, 3, 3)).astype(np.float32)
     camera = Camera.framing(corners.reshape(-1, 3), rng.uniform(0, 6), rng.uniform(0, 1.4), 6, (40, 30))
     nearness = camera.look(corners.reshape(-1, 3), np.arange(36, dtype=np.int32).reshape(-1, 3))[0]
-    rays = camera.rays(*np.indices((30, 40)))[:, :, None]
+    rays = np.reshape([ray(camera, *pixel) for pixel in np.ndindex(30, 40)], (30, 40, 1, 3))
     a, b, c = corners.transpose(1, 0, 2)
     equations = np.stack(np.broadcast_arrays(rays, a - b, a - c), axis=-1)
     depth, v, w = np.moveaxis(np.linalg.solve(equations, (a - camera.eye)[..., None])[..., 0], -1, 0)
