@@ -18,9 +18,10 @@ from rog_models.networks.conditions import Conditions
 from rog_models.networks.frames import Frames
 from rog_models.planning.staging import Leg, Staging
 from rog_models.quality import obeys
-from rog_models.solve.collision import Obstacle, Spheres, overlaps
+from rog_models.solve.collision import Spheres
 from rog_models.solve.contact import Contacts
 from rog_models.solve.joining import eased_clock, standing_at, started_from
+from rog_models.solve.obstacle import Obstacle, overlaps
 from rog_models.solve.resting import settle
 from rog_models.timeline import sampled, smoothed, widened
 

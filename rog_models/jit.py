@@ -6,7 +6,7 @@ Numba is imported when the first one runs, so the networks and their losses do w
 import contextlib
 import hashlib
 from collections.abc import Callable
-from functools import cache, cached_property, update_wrapper
+from functools import cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,6 +14,8 @@ Array = Any  # Within a compiled function, an array whose indices are not checke
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}  # Not the flags that assume finite numbers: the gate must see NaNs.
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+_SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
 class Compiled:
@@ -29,7 +31,7 @@ class Compiled:
     @cached_property
     def on_arrays(self) -> Any:
         # Numba names a cached function after itself, and notices no change in what that uses from other files.
-        self._function.__qualname__ = f"{self._function.__name__}_{_source_digest()}"
+        self._function.__qualname__ = f"{self._function.__name__}_{_SOURCE_DIGEST}"
         compiled = _jit(self._function, nogil=True)
         with contextlib.suppress(RuntimeError):  # There is no folder that can be written to.
             compiled.enable_caching()
@@ -61,9 +63,3 @@ def _jit(function: Callable[..., Any], **options: Any) -> Any:
 
     options["no_cfunc_wrapper"] = True  # Nothing calls it from C, and each wrapper takes time to compile.
     return numba.njit(function, fastmath=_FAST_MATH, error_model="numpy", **options)
-
-
-@cache
-def _source_digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]

@@ -132,9 +132,9 @@ class Synthesizer:
         after: Interaction | None = None,
         progress: Progress | None = None,
     ) -> list[Interaction]:
-        """`count` results, sampled in one batch, with the seeds `seed`, `seed + 1` and so on.
+        """`count` results in one batch, with the seeds `seed`, `seed + 1` and so on.
 
-        docs/python.md describes the options. `progress(stage, fraction)` is called after every step, and an
+        docs/python.md describes the options. `progress(stage, fraction)` is called between the stages, and an
         exception that it raises cancels the request. Every refusal is an `InputError`.
         """
         seeds = _seeds(seed, count)

@@ -12,33 +12,27 @@ from torch import Tensor
 
 from rog_models.body.capsules import capsules
 from rog_models.geometry.grid import Grid, field_at
-from rog_models.geometry.shape import HULL_NORMALS, Shape
 from rog_models.geometry.vectors import (
     Vector,
     Z,
     add,
     boxed,
     clamped,
-    dot,
     matrix,
     norm,
     put,
     sub,
     times,
-    transposed,
     vector,
 )
 from rog_models.jit import Array, inner
 from rog_models.kernels import array_of, kernel
 from rog_models.motion import Motion
-from rog_models.quality import heights
+from rog_models.solve.obstacle import FADE, NORMALS, SKIN, Obstacle, hull_depth, in_object
 from rog_models.solve.rows import Pose, Rows, move, term
 
 WEIGHT = 1 / 0.008
-SKIN = 0.01  # The gap to leave.
 FREE_HAND_GAP = 0.045  # More for a hand that holds nothing, so that it does not seem to brush the object.
-FADE = 0.015  # A sphere that has only just come out is held there, less firmly over this distance.
-_NORMALS = HULL_NORMALS.numpy()
 
 
 class Spheres(NamedTuple):
@@ -57,50 +51,6 @@ class Spheres(NamedTuple):
         return _centres(Pose(array_of(motion.R_world_bone), array_of(motion.joints)), self)
 
 
-class Obstacle(NamedTuple):
-    """The object on its way."""
-
-    anchor: Array  # (T, 3)
-    R_world_object: Array  # (T, 3, 3)
-    height: Array  # (T,) of its lowest point
-    hull: Array  # (K,): see `Shape.hull`
-    bounds: Array  # (2, 3)
-
-    @classmethod
-    def of(cls, motion: Motion, shape: Shape) -> "Obstacle":
-        return cls(
-            *map(array_of, (motion.anchor, motion.R_world_object, heights(motion, shape), shape.hull, shape.bounds))
-        )
-
-
-@kernel
-def overlaps(obstacle: Obstacle, points: Array, radius: Array) -> Array:
-    """(T,): how deep the deepest of (T, N) spheres is in the hull."""
-    deepest, face = np.zeros(len(points), np.float32), 0
-    for index in range(len(radius)):
-        for t in range(len(points)):
-            depth, face = _hull_depth(obstacle, t, vector(points[t, index]), np.float64(radius[index]), face)
-            deepest[t] = max(np.float64(deepest[t]), depth)
-    return deepest
-
-
-@kernel
-def way_out(obstacle: Obstacle, points: Array, radius: Array, direction: Array) -> Array:
-    """(T,): how far (T, N) spheres must go along (T, 3) directions for all to be out of the hull."""
-    longest = np.zeros(len(points), np.float32)
-    for t in range(len(points)):
-        heading = times(transposed(matrix(obstacle.R_world_object[t])), vector(direction[t]))
-        for index in range(len(radius)):
-            local, way = _seen(obstacle, t, vector(points[t, index])), 0.5
-            for face in range(len(_NORMALS)):
-                depth = radius[index] + SKIN - _face_gap(obstacle, t, face, local)
-                way = min(way, depth / max(dot(vector(_NORMALS[face]), heading), 1e-3))
-                if way <= 0:
-                    break
-            longest[t] = max(np.float64(longest[t]), way)
-    return longest
-
-
 @term
 def outside_hull(pose: Pose, rows: Rows, spheres: Spheres, obstacle: Obstacle) -> None:
     depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
@@ -108,8 +58,8 @@ def outside_hull(pose: Pose, rows: Rows, spheres: Spheres, obstacle: Obstacle) -
     for t in range(len(pose.joints)):
         for index in range(len(depth)):
             centre, room = _centre(pose, spheres, t, index), spheres.radius[index] + SKIN
-            depth[index], faces[index] = _hull_depth(obstacle, t, centre, room, faces[index])
-            put(outward[index], times(matrix(obstacle.R_world_object[t]), vector(_NORMALS[faces[index]])))
+            depth[index], faces[index] = hull_depth(obstacle, t, centre, room, faces[index])
+            put(outward[index], times(matrix(obstacle.R_world_object[t]), vector(NORMALS[faces[index]])))
         _push(pose, rows, t, spheres, depth, outward, 5)
 
 
@@ -119,7 +69,8 @@ def outside_surface(pose: Pose, rows: Rows, spheres: Spheres, obstacle: Obstacle
     depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
     for t in range(len(pose.joints)):
         for index in range(len(depth)):
-            local, room = _seen(obstacle, t, _centre(pose, spheres, t, index)), spheres.radius[index] + gap[t, index]
+            local = in_object(obstacle, t, _centre(pose, spheres, t, index))
+            room = spheres.radius[index] + gap[t, index]
             depth[index] = room - norm(sub(local, boxed(local, obstacle.bounds)))  # At most.
             if depth[index] > -FADE:
                 distance, direction = field_at(grid, local)
@@ -162,33 +113,6 @@ def _centres(pose: Pose, spheres: Spheres) -> Array:
         for index in range(len(spheres.bone)):
             put(centres[t, index], _centre(pose, spheres, t, index))
     return centres
-
-
-@inner
-def _seen(obstacle: Obstacle, t: int, point: Vector) -> Vector:
-    return times(transposed(matrix(obstacle.R_world_object[t])), sub(point, vector(obstacle.anchor[t])))
-
-
-@inner
-def _face_gap(obstacle: Obstacle, t: int, face: int, local: Vector) -> float:
-    """How far a point is outside one face of the hull. There is no way out through the floor."""
-    normal = vector(_NORMALS[face])
-    closed = (obstacle.height[t] < 0.12) & (dot(vector(obstacle.R_world_object[t, 2]), normal) < -0.8)
-    return dot(normal, local) - obstacle.hull[face] - (10.0 if closed else 0.0)
-
-
-@inner
-def _hull_depth(obstacle: Obstacle, t: int, point: Vector, radius: float, guess: int) -> tuple[float, int]:
-    """How deep a sphere is in the hull, and the nearest face. Of one that is well clear, any face that shows it."""
-    local, nearest = _seen(obstacle, t, point), guess
-    depth = radius - _face_gap(obstacle, t, guess, local)
-    for face in range(len(_NORMALS)):
-        if depth < -FADE:
-            break
-        behind = radius - _face_gap(obstacle, t, face, local)
-        if behind < depth:
-            depth, nearest = behind, face
-    return depth, nearest
 
 
 @inner

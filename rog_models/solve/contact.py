@@ -10,19 +10,11 @@ from rog_models.body.kinematics import turned_by, turns_between
 from rog_models.body.skeleton import PALMS, TOES, WRISTS
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.solve.collision import (
-    FREE_HAND_GAP,
-    SKIN,
-    Obstacle,
-    Spheres,
-    above_floor,
-    outside_hull,
-    outside_surface,
-    way_out,
-)
+from rog_models.solve.collision import FREE_HAND_GAP, Spheres, above_floor, outside_hull, outside_surface
 from rog_models.solve.feet import Feet, plant, with_toes_bent
 from rog_models.solve.grips import Grips, Wish, grip
 from rog_models.solve.ik import LIMBS, solve_body
+from rog_models.solve.obstacle import SKIN, Obstacle, way_out
 from rog_models.solve.rows import Term
 from rog_models.solve.terms import palms, reach, soles
 from rog_models.timeline import ease, sampled, smoothed, widened

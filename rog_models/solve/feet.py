@@ -32,8 +32,8 @@ from rog_models.geometry.vectors import (
 from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
-from rog_models.solve.collision import Obstacle, way_out
 from rog_models.solve.footsteps import planted_during, stances, swings_of
+from rog_models.solve.obstacle import Obstacle, way_out
 from rog_models.timeline import eased, smoothed, widened
 
 HEEL = 0.2  # Metres behind the toe joint.

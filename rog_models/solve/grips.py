@@ -50,9 +50,8 @@ def grip(motion: Motion, shape: Shape, wish: Wish) -> Grips:
             costs = _costs(shape.points, shape.normals, wish.palms[during], wish.normals[during], others, carried)
             costs, best = costs.topk(min(CANDIDATES, len(costs)), largest=False)
             seen_from = shoulders[start : stop : max((stop - start) // 4, 1), hand]
-            holds.append(
-                (hand, start, stop, _most_open(shape.points, shape.normals, shape.distances, best, costs, seen_from))
-            )
+            point = _most_open(shape.points, shape.normals, shape.distances, best, costs, seen_from)
+            holds.append((hand, start, stop, point))
     held = np.array(holds, int).reshape(-1, 4)
     palms, normals, closeness = _closed_in(free.palms, free.normals, shape.points, shape.normals, held)
     return Grips(motion.from_object(palms), normals @ motion.R_world_object.mT, closeness)

@@ -100,10 +100,14 @@ def _posed(x: Array, R_root: Array, offsets: Array) -> tuple[Array, Array, Array
 
 @kernel
 def _step(x: Array, held: Array, start: Array, give: Array, rows: Rows, joints: Array, axes: Array) -> None:
-    """Move x. An unknown that is `held` against its limit stays there for this step."""
+    """Move x by back + free J' force, where (I + J free J') force = error - J back.
+
+    `back` leads to the start, and `free` is the give. Both are zero for an unknown that is `held` against its limit.
+    """
     screws, J = np.zeros((6, _WIDTH), np.float32), np.zeros((MOST_ROWS, _WIDTH), np.float32)
     system, force = np.zeros((MOST_ROWS, MOST_ROWS), np.float32), np.zeros(MOST_ROWS, np.float32)
-    free, back, pull = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
+    free, back = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
+    weighted, pull = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
     for t in range(len(x)):
         count = rows.count[t]
         _fill_jacobian(J, screws, rows, t, joints[t], axes[t])
@@ -112,11 +116,11 @@ def _step(x: Array, held: Array, start: Array, give: Array, rows: Rows, joints: 
         for a in range(count):
             force[a] = rows.error[t, a] - _dot(J[a], back, _WIDTH)
             for k in range(_WIDTH):
-                pull[k] = free[k] * J[a, k]
+                weighted[k] = free[k] * J[a, k]
             for b in range(MOST_ROWS):
                 system[a, b] = 0
             for b in range(a + 1):
-                system[b, a] = _dot(pull, J[b], _WIDTH)
+                system[b, a] = _dot(weighted, J[b], _WIDTH)
         _solve_regularised(system, force, count)
 
         for k in range(_WIDTH):

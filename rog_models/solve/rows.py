@@ -62,7 +62,8 @@ def twist(rows: Rows, t: int, bone: int, axis: Vector, error: float, weight: flo
 @inner
 def _append(rows: Rows, t: int, bone: int, angular: Vector, linear: Vector, error: float, weight: float) -> None:
     row = rows.count[t]
-    if weight > 0 and row < MOST_ROWS:
+    assert row < MOST_ROWS
+    if weight > 0:
         put(rows.wrench[t, row], scaled(angular, weight))
         put(rows.wrench[t, row, 3:], scaled(linear, weight))
         rows.bone[t, row], rows.error[t, row], rows.count[t] = bone, error * weight, row + 1

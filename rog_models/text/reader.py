@@ -153,6 +153,10 @@ class CommandReader:
                 raise self._refusal(f"{_quoted(span.text)} is not a known action in English.")
             if span.role in roles.QUALIFIERS:
                 raise self._refusal(f"Cannot honour {_quoted(span.text)}: {roles.QUALIFIERS[span.role]}.")
+            if span.role in roles.HARMLESS and (move := roles.OWN_MOVE.search(span.text)):
+                raise self._refusal(f"{_quoted(move[0])} is not a known action in English.")
+            if span.text.endswith(roles.FROM_BEHIND) and span.role == "tail" and "push" not in asked:
+                raise self._refusal(f"Cannot honour {_quoted(roles.FROM_BEHIND)}: {roles.QUALIFIERS['grip']}.")
         if unclear := [span.text for span in spans if not span.is_clear]:
             raise self._refusal(f"Cannot tell what {_quoted(unclear[0] or text)} asks for. Word it more plainly.")
         return asked

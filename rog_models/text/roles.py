@@ -41,6 +41,9 @@ COUNTS = {"twice": 2, "thrice": 3} | {
 
 # A harmless tail to the reader, but not every motion is two-handed, so the synthesizer looks for it.
 BOTH_HANDS = re.compile(r"\b(?:both|two)(?: of)?(?: \w+)?[ -](?:hands|handed|arms|palms)\b", re.IGNORECASE)
+# The network takes these for harmless words, but no action does them. Only a push is sure to be from behind.
+OWN_MOVE = re.compile(r"\b(?:turn(?:s|ing)? a?round|com(?:e|es|ing) back)\b")
+FROM_BEHIND = "from behind"
 ADVERB = re.compile(r"[a-z]{5,}ly")
 
 # The network finds the odd negation, but the usual ones are not left to it.
