@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor
-from torch.nn.functional import layer_norm, pad, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, linear, pad, scaled_dot_product_attention
 
 from rog_models.graphs import Graphed
 
@@ -77,5 +77,6 @@ class Tower:
 
 
 def _linear(states: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """With the weight on the left, which for a few words takes a CPU half the time."""
-    return torch.addmm(bias[:, None], weight, states.flatten(0, 1).T).T.contiguous().view(*states.shape[:2], -1)
+    if states.is_cpu and torch.backends.mkldnn.is_available():  # oneDNN takes two thirds of MKL's time on a few words.
+        return linear(states.to_mkldnn(), weight, bias).to_dense()
+    return linear(states, weight, bias)
