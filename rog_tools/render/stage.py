@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from rog_models.body.mannequin import Mannequin, mannequin
 from rog_models.body.skeleton import ANKLES, PELVIS, TOE_HEIGHT, TOES, WRISTS
+from rog_models.geometry.coarse import coarsened
 from rog_models.interaction import Floats, Interaction
 from rog_tools.formats.glb import OBJECT_COLOR
 from rog_tools.render.shading import Surface, View
@@ -30,8 +31,11 @@ class Stage:
         self.body = figure or mannequin(clip.rest_offsets)
         self.skin = self.body.posed(clip)
         self.turns = clip.world_rotations()
-        self.faces = np.concatenate([self.body.faces, clip.object_faces + len(self.body.vertices)])
-        self.colors = np.concatenate([self.body.colors, np.full(clip.object_vertices.shape, OBJECT_COLOR, np.uint8)])
+        self.thing, faces = coarsened(clip.object_vertices, clip.object_faces)
+        if (faces[:, 1] == faces[:, 2]).any():  # It has wires, which would not show as triangles without area.
+            self.thing, faces = clip.object_vertices, clip.object_faces
+        self.faces = np.concatenate([self.body.faces, faces + len(self.body.vertices)], dtype=np.int32)
+        self.colors = np.concatenate([self.body.colors, np.full(self.thing.shape, OBJECT_COLOR, np.uint8)])
         box = np.array(list(product(*zip(clip.object_vertices.min(0), clip.object_vertices.max(0), strict=True))))
         self.outline = np.concatenate([self.skin[:, ::15], clip.object_to_world(box)], axis=1)
 
@@ -83,7 +87,7 @@ class Stage:
 
     def _surface(self, frame: int) -> Surface:
         R_world_object = Rotation.from_quat(self.clip.object_rotation[frame]).as_matrix().astype(np.float32)
-        thing = self.clip.object_vertices @ R_world_object.T + self.clip.object_position[frame]
+        thing = self.thing @ R_world_object.T + self.clip.object_position[frame]
         bones, weights = self.body.influences
         normals = np.einsum(
             "vij,vj->vi", np.einsum("vk,vkij->vij", weights, self.turns[frame, bones]), self.body.normals
