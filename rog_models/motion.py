@@ -25,7 +25,7 @@ from rog_models.geometry.vectors import (
     vector,
 )
 from rog_models.jit import Array
-from rog_models.kernels import array_of, kernel
+from rog_models.kernels import kernel
 from rog_models.timeline import sampled
 
 _PER_FRAME = ("pelvis", "R_world_bone", "anchor", "R_world_object", "touching", "planted")
@@ -87,10 +87,8 @@ class Motion:
 
     def moved(self, pose: Tensor) -> "Motion":
         """With the person and the object carried along by a floor pose, (3,) or (T, 3)."""
-        poses = array_of(pose.expand(len(self), 3))
-        pelvis, R_world_bone = _moved(self.pelvis, self.R_world_bone, poses)
-        anchor, R_world_object = _moved(self.anchor, self.R_world_object[:, None], poses)
-        return Motion(self.offsets, pelvis, R_world_bone, anchor, R_world_object[:, 0], self.touching, self.planted)
+        anchor, R_world_object = _moved(self.anchor, self.R_world_object[:, None], pose.expand(len(self), 3))
+        return replace(self.body_moved(pose), anchor=anchor, R_world_object=R_world_object[:, 0])
 
     def object_turned(self, yaw: float) -> "Motion":
         """The same motion, for the object's `Shape.seen_from(yaw)`."""

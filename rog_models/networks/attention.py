@@ -5,13 +5,16 @@ from torch import Tensor, nn
 from torch.nn.functional import linear, scaled_dot_product_attention
 
 
-def attended(projected: Tensor, heads: int, present: Tensor | None, dropout: float = 0.0) -> Tensor:
+def attended(
+    projected: Tensor, heads: int, present: Tensor | None, dropout: float = 0.0, causal: bool = False
+) -> Tensor:
     """(B, N, width), from (B, N, 3 width) queries, keys and values, and (B, N) flags."""
     if projected.is_cpu:  # For so few tokens, bfloat16 takes twice as long there.
         projected = projected.float()
     q, k, v = projected.unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+    mask = None if present is None else present[:, None, None]
     with torch.autocast("cpu", enabled=False):
-        mixed = scaled_dot_product_attention(q, k, v, None if present is None else present[:, None, None], dropout)
+        mixed = scaled_dot_product_attention(q, k, v, mask, dropout, causal)
     return mixed.transpose(1, 2).flatten(2)
 
 

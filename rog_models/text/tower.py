@@ -7,9 +7,10 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor
-from torch.nn.functional import layer_norm, linear, pad, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, linear, pad
 
 from rog_models.graphs import Graphed
+from rog_models.networks.attention import attended
 
 WIDTH, HEADS, BLOCKS = 512, 8, 12
 GRAPH_SHAPE = 8, 24  # Texts and tokens. On a GPU, smaller batches are padded to this.
@@ -66,9 +67,7 @@ class Tower:
     def _block(self, states: Tensor, block: str) -> Tensor:
         before_attention, project, merge, before_mlp, widen, narrow = (self._layer(block + name) for name in _LAYERS)
         projected = _linear(layer_norm(states, [WIDTH], *before_attention), *project)
-        q, k, v = projected.unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        mixed = scaled_dot_product_attention(q, k, v, is_causal=True)
-        states = states + _linear(mixed.transpose(1, 2).flatten(2), *merge)
+        states = states + _linear(attended(projected, HEADS, None, causal=True), *merge)
         hidden = _linear(layer_norm(states, [WIDTH], *before_mlp), *widen)
         return states + _linear(hidden * (1.702 * hidden).sigmoid(), *narrow)  # QuickGELU, as OpenAI trained it.
 
