@@ -20,10 +20,10 @@ import tyro
 from benchmarks import stand_ins
 from rog_models import InputError, Synthesizer
 from rog_models.candidate import Candidate
+from rog_models.language.reader import CommandReader
 from rog_models.prepared import PreparedObject
 from rog_models.sampling.fast import FastSampler
 from rog_models.sampling.sampler import Sampler
-from rog_models.text.reader import CommandReader
 
 STAGES = {
     "Reading the command": (CommandReader, "read"),

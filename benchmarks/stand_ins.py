@@ -18,14 +18,14 @@ from rog_models.contacts import with_contacts
 from rog_models.geometry.mesh import ObjectMesh
 from rog_models.geometry.reading import load_mesh
 from rog_models.geometry.shape import Shape
+from rog_models.language.reader import CommandReader
+from rog_models.language.tower import SHAPES
 from rog_models.motion import Motion
 from rog_models.networks.frames import PAPER_WIDTH, Frames
 from rog_models.networks.generator import Generator
 from rog_models.networks.relation import RelationModel
 from rog_models.networks.weights import STARTER, Weights
 from rog_models.prepared import PreparedObject
-from rog_models.text.reader import CommandReader
-from rog_models.text.tower import SHAPES
 
 
 def demo_chair(file: Path) -> PreparedObject:
@@ -76,7 +76,7 @@ def random_clip(file: Path) -> Iterator[None]:
         return command.split()[:1]
 
     with (
-        mock.patch("rog_models.text.clip._checkpoint", lambda: str(file)),
+        mock.patch("rog_models.language.clip._checkpoint", lambda: str(file)),
         mock.patch.object(CommandReader, "read", first_word),
     ):
         yield

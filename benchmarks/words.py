@@ -15,8 +15,8 @@ import tyro
 
 import rog_models
 from rog_models.errors import CommandError
-from rog_models.text.clip import ClipText
-from rog_models.text.reader import CommandReader
+from rog_models.language.clip import ClipText
+from rog_models.language.reader import CommandReader
 
 STARTER = Path(rog_models.__file__).parent / "weights"
 

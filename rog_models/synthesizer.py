@@ -19,6 +19,9 @@ from rog_models.errors import InputError, QualityError, SceneError, WeightsError
 from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
 from rog_models.interaction import Interaction
+from rog_models.language.clip import ClipText
+from rog_models.language.reader import CommandReader
+from rog_models.language.roles import BOTH_HANDS
 from rog_models.motion import Motion
 from rog_models.networks.weights import STARTER, Weights
 from rog_models.performer import Job, Performance, Performer, Progress
@@ -30,9 +33,6 @@ from rog_models.runtime import chosen_device
 from rog_models.sampling.fast import FastSampler
 from rog_models.sampling.paper import PaperSampler
 from rog_models.sampling.sampler import Sampler
-from rog_models.text.clip import ClipText
-from rog_models.text.reader import CommandReader
-from rog_models.text.roles import BOTH_HANDS
 
 MAX_COUNT = 32
 SEEDS = 2**63

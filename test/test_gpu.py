@@ -13,14 +13,14 @@ from torch.utils._pytree import tree_leaves
 
 from rog_models import Synthesizer, runtime
 from rog_models.config import Guidance
+from rog_models.language.clip import ClipText
+from rog_models.language.tower import SHAPES, WIDTH, Tower
 from rog_models.networks.conditions import Conditions
 from rog_models.networks.frames import FULL_WIDTH
 from rog_models.networks.generator import Generator
 from rog_models.networks.relation import RelationModel
 from rog_models.networks.weights import Weights
 from rog_models.sampling.fast import FastSampler
-from rog_models.text.clip import ClipText
-from rog_models.text.tower import SHAPES, WIDTH, Tower
 from training.networks import PARTS, Networks
 from training.presets import PRESETS
 

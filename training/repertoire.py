@@ -11,9 +11,9 @@ from torch import Tensor
 from rog_models.body.skeleton import FPS
 from rog_models.config import Habit, ModelConfig
 from rog_models.errors import InputError
+from rog_models.language.clip import ClipText
 from rog_models.planning.ways import length
 from rog_models.quality import effect_of, hand_height, heights
-from rog_models.text.clip import ClipText
 from rog_models.timeline import smoothed
 from training.data.clip import Clip
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from rog_models.errors import InputError
+from rog_models.language.clip import ClipText
+from rog_models.language.reader import CommandReader
 from rog_models.networks.weights import Weights
-from rog_models.text.clip import ClipText
-from rog_models.text.reader import CommandReader
 from training.data import read_clips
 from training.data.clip import Clip
 from training.dataset import Dataset

@@ -41,8 +41,8 @@ def read_order(request: MotionRequest, meshes: MeshInbox, floor: Floor) -> Order
 
 def _check_sizes(request: MotionRequest) -> None:
     # These bring in torch, which a node does not need before it is configured.
+    from rog_models.language.reader import MAX_ACTIONS, MAX_CHARACTERS
     from rog_models.planning.scene import MOST_WAYPOINTS
-    from rog_models.text.reader import MAX_ACTIONS, MAX_CHARACTERS
 
     if len(request.commands) > MAX_ACTIONS:
         raise CommandError(f"The request has {len(request.commands):,} commands and the limit is {MAX_ACTIONS}.")

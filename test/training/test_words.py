@@ -8,8 +8,8 @@ import pytest
 
 import rog_models
 from rog_models.errors import CommandError, InputError
-from rog_models.text.clip import ClipText
-from rog_models.text.reader import CommandReader
+from rog_models.language.clip import ClipText
+from rog_models.language.reader import CommandReader
 from training.words import action_of, train_reader, wordings
 from training.words.commands import Writer
 from training.words.grammar import expanded, known_families, known_phrases

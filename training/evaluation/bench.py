@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from rog_models import InputError, Interaction
 from rog_models.body.smplx import SmplxBody
+from rog_models.language.clip import ClipText
 from rog_models.quality import effect_of
-from rog_models.text.clip import ClipText
 from training.data import cache_of, read_clips
 from training.data.clip import Clip
 from training.data.folder import Folder

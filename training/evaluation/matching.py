@@ -11,7 +11,7 @@ from torch import Tensor
 from tqdm import trange
 
 from rog_models.errors import InputError
-from rog_models.text.clip import ClipText
+from rog_models.language.clip import ClipText
 from training.data.clip import Clip
 from training.evaluation.distribution import POOL
 from training.evaluation.evaluator import Evaluator, features

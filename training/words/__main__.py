@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tyro
 
-from rog_models.text.clip import ClipText
+from rog_models.language.clip import ClipText
 from training.words.fitting import train_reader
 
 

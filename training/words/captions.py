@@ -3,7 +3,7 @@
 import re
 
 from rog_models.errors import InputError
-from rog_models.text.words import split_words
+from rog_models.language.words import split_words
 from training.words.grammar import Family, known_families
 
 _SMALL_WORDS = {",", "a", "and", "it", "object", "object's", "of", "on", "the", "then", "to", "your"}

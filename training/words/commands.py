@@ -7,8 +7,8 @@ from random import Random
 
 import numpy as np
 
-from rog_models.text.roles import ACTION, PLAIN
-from rog_models.text.words import split_words
+from rog_models.language.roles import ACTION, PLAIN
+from rog_models.language.words import split_words
 from training.words.captions import family_of
 from training.words.grammar import Family, Phrases, chosen, expanded, known_families, known_phrases
 from training.words.inflection import GERUND, PAST, THIRD_PERSON, passive, retold

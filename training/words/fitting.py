@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from rog_models.errors import InputError
-from rog_models.text.clip import ClipText
-from rog_models.text.reader import CommandReader
-from rog_models.text.roles import ACTION, ANY_NUMBER, FIXED_ROLES, needs_known_word
-from rog_models.text.tagger import UNKNOWN, Tagger, word_features
+from rog_models.language.clip import ClipText
+from rog_models.language.reader import CommandReader
+from rog_models.language.roles import ACTION, ANY_NUMBER, FIXED_ROLES, needs_known_word
+from rog_models.language.tagger import UNKNOWN, Tagger, word_features
 from training.words.captions import family_of
 from training.words.commands import Example, Writer
 from training.words.grammar import Family, Phrases, known_families, known_phrases

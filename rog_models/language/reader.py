@@ -13,10 +13,10 @@ from safetensors.torch import load_file, save
 
 from rog_models.errors import CommandError, WeightsError
 from rog_models.files import StrPath, written_whole
-from rog_models.text import roles
-from rog_models.text.clip import ClipText
-from rog_models.text.tagger import UNKNOWN, Tagger, word_features
-from rog_models.text.words import respelled, split_words
+from rog_models.language import roles
+from rog_models.language.clip import ClipText
+from rog_models.language.tagger import UNKNOWN, Tagger, word_features
+from rog_models.language.words import respelled, split_words
 
 FORMAT_VERSION = 1
 MAX_ACTIONS = 12

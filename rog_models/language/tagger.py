@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, normalize
 
-from rog_models.text.clip import ClipText
-from rog_models.text.tower import WIDTH
+from rog_models.language.clip import ClipText
+from rog_models.language.tower import WIDTH
 
 UNKNOWN = 0  # The lexicon's entry for every word that it lacks.
 

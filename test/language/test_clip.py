@@ -8,8 +8,8 @@ import torch
 from safetensors.torch import load_file
 
 from rog_models.errors import WeightsError
-from rog_models.text import clip as clip_module
-from rog_models.text.clip import CHECKPOINT, REPOSITORY, ClipText
+from rog_models.language import clip as clip_module
+from rog_models.language.clip import CHECKPOINT, REPOSITORY, ClipText
 
 MODEL = "ViT-B-32-quickgelu"
 
@@ -57,7 +57,7 @@ def test_cached_weights_need_no_download(monkeypatch):
 
 
 def test_missing_weights_say_how_to_get_them(tmp_path):
-    code = "from rog_models.text.clip import _checkpoint; _checkpoint()"
+    code = "from rog_models.language.clip import _checkpoint; _checkpoint()"
     offline = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     result = subprocess.run([sys.executable, "-c", code], env=offline, capture_output=True, text=True)
     assert "WeightsError" in result.stderr and f"hf download {REPOSITORY}" in result.stderr

@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from rog_models.errors import WeightsError
-from rog_models.text.tower import SHAPES, WIDTH, Tower
+from rog_models.language.tower import SHAPES, WIDTH, Tower
 
 REPOSITORY = "timm/vit_base_patch32_clip_224.openai"  # Where open_clip keeps ViT-B-32-quickgelu's `openai` weights.
 CHECKPOINT = "open_clip_model.safetensors"

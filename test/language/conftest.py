@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import rog_models
-from rog_models.text.clip import ClipText
-from rog_models.text.reader import CommandReader
+from rog_models.language.clip import ClipText
+from rog_models.language.reader import CommandReader
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rog_models.errors import CommandError, WeightsError
-from rog_models.text.reader import CommandReader
-from rog_models.text.words import respelled, split_words
+from rog_models.language.reader import CommandReader
+from rog_models.language.words import respelled, split_words
 
 PLAIN = {
     "lift": "pick up the {}",
