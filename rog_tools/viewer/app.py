@@ -1,6 +1,5 @@
 """The viewer's server."""
 
-import socket
 import tempfile
 import threading
 from collections.abc import Callable
@@ -18,14 +17,10 @@ from rog_tools.viewer.camera import look_at
 from rog_tools.viewer.desk import Desk
 from rog_tools.viewer.playback import Playback
 from rog_tools.viewer.request import Request
+from rog_tools.viewer.server import PrivateServer
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
-
-
-class _PrivateServer(viser.ViserServer):
-    def request_share_url(self, verbose: bool = True) -> None:
-        """viser would open a public tunnel for any page that asks."""
 
 
 class Viewer:
@@ -34,16 +29,10 @@ class Viewer:
     def __init__(
         self, synthesizer: Callable[[], "Synthesizer"], body: Body, height: float | None, host: str, port: int
     ) -> None:
-        if not 0 <= port < 1 << 16:
-            raise InputError(f"The port is {port}; it must be 0 to 65535.")
-        try:
-            socket.create_server((host, 0)).close()  # viser waits for ever on an address that it cannot have.
-        except OSError as error:
-            raise InputError(f"Cannot listen on {host}: {error}. Give an IPv4 address of this machine.") from error
         self._workers = ThreadPoolExecutor()
         self._body, self._stopped = body, threading.Event()
-        self._server = server = _PrivateServer(host, port, label="rog_ros", verbose=False)
-        self.url = f"http://{host}:{server.get_port()}"
+        self._server = server = PrivateServer(host, port)
+        self.url = server.url
         server.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
         server.scene.add_grid(
