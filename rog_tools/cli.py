@@ -14,7 +14,8 @@ from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools import export as files
 from rog_tools.commands.generate import generate
-from rog_tools.commands.options import Model, Outputs, Person, check_outputs, load_avatar
+from rog_tools.commands.options import Model, Outputs, Person, load_avatar
+from rog_tools.commands.outputs import check_outputs
 from rog_tools.summary import one_line
 
 
@@ -25,7 +26,7 @@ def export(clip: Path, /, person: Person, output: Outputs = ()) -> None:
         clip: An .npz that `rog generate` wrote.
         output: A .glb, .bvh, .npz, .smplx.npz, .mcap, .gif or .png file to write.
     """
-    check_outputs(output, clip, person.avatar, person.smplx_model)
+    check_outputs(output, [clip, *person.inputs])
     body = person.body()
     motion = files.fitted(Interaction.load(clip), body, person.height)
     for path in output:
@@ -92,7 +93,7 @@ def demo(
         units: The mesh's units, such as mm.
         up: The mesh's up axis, such as y.
     """
-    check_outputs((output,), mesh)
+    check_outputs([output], [mesh])
     try:
         from rog_ros.demo import main as run_demo
     except ImportError as error:

@@ -4,20 +4,18 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from rog_models.errors import InputError, WeightsError
-from rog_tools.commands.datafile import read_data
 from rog_tools.commands.job import Job
+from rog_tools.commands.job_list import JobList
 from rog_tools.commands.options import Model
 from rog_tools.summary import one_line, summary
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
-
-MAX_JOBS = 10_000
 
 
 def generate(request: Job, model: Model, jobs: Path | None = None) -> None:
@@ -30,24 +28,17 @@ def generate(request: Job, model: Model, jobs: Path | None = None) -> None:
     if jobs is None:
         _run(request, rog)
         return
-    entries = read_data(jobs, list[Any])
-    if not 0 < len(entries) <= MAX_JOBS:
-        raise InputError(f"{jobs} lists {len(entries):,} jobs; it must list 1 to {MAX_JOBS:,}.")
-    failed, writers = [], dict[Path, int]()
-    for number, entry in enumerate(tqdm(entries, unit="job", disable=None), 1):
+    listed = JobList(jobs, request)
+    for number in tqdm(listed.numbers, unit="job", disable=None):
         try:
-            job = request.overridden(entry, jobs.parent)
-            for path in job.output:
-                if (first := writers.setdefault(path.resolve(), number)) != number:
-                    raise InputError(f"Job {first} already writes {path}.")
-            _run(job, rog)
+            _run(listed.start(number), rog)
         except WeightsError:
             raise  # Every other job would fail alike.
         except (ValueError, OSError) as error:
-            failed.append(number)
+            listed.failed.append(number)
             tqdm.write(one_line(f"rog: job {number}: {error}"), sys.stderr)
-    if failed:
-        raise InputError(f"{len(failed)} of {len(entries)} jobs failed: {', '.join(map(str, failed))}.")
+    if failed := listed.failed:
+        raise InputError(f"{len(failed)} of {len(listed.numbers)} jobs failed: {', '.join(map(str, failed))}.")
 
 
 def _run(job: Job, rog: Callable[[], "Synthesizer"]) -> None:

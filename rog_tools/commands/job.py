@@ -11,11 +11,14 @@ import tyro
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools.commands.datafile import read_data, typed
-from rog_tools.commands.options import Outputs, Person, check_outputs
+from rog_tools.commands.options import Outputs, Person
+from rog_tools.commands.outputs import check_outputs
 from rog_tools.export import export, fitted, format_of
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
+
+_MOST_NAMED = 100  # Variations whose files are checked. The generator refuses far fewer.
 
 FloorPose = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X Y [YAW]")]
 
@@ -61,6 +64,11 @@ class Job(Person):
         own = typed(given, Job)
         return replace(self, **{name: _within(folder, getattr(own, name)) for name in given})
 
+    @property
+    def outputs(self) -> list[Path]:
+        """The files of all the variations."""
+        return [path for variation in range(min(max(self.count, 1), _MOST_NAMED)) for path in self.files(variation)]
+
     def files(self, variation: int) -> list[Path]:
         """The outputs of one variation, counted from 0."""
         if self.count == 1:
@@ -74,7 +82,7 @@ class Job(Person):
             raise InputError('Give a mesh and a command, such as: chair.glb "lift the chair".')
         if not self.mesh.is_file():
             raise InputError(f"The mesh file {self.mesh} does not exist.")
-        check_outputs(self.output, self.mesh, self.avatar, self.smplx_model, self.after)
+        check_outputs(self.outputs, self.inputs)
         body = self.body()
         if body and self.rest_offsets:
             raise InputError("--rest-offsets sets the body, so it goes with neither --avatar nor --smplx-model.")

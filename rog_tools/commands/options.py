@@ -10,7 +10,7 @@ from rog_models.body.smplx import SmplxBody
 from rog_models.errors import InputError
 from rog_tools.avatar.avatar import Avatar
 from rog_tools.commands.datafile import read_data
-from rog_tools.export import Body, format_of
+from rog_tools.export import Body
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
@@ -50,6 +50,11 @@ class Person:
     betas: tuple[float, ...] = ()
     """Up to 16 shape numbers for the SMPL-X model."""
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that these options name for reading."""
+        return [value for value in vars(self).values() if isinstance(value, Path)]
+
     def body(self) -> Body:
         if self.bone_map and not self.avatar:
             raise InputError("--bone-map needs --avatar.")
@@ -64,15 +69,3 @@ class Person:
 
 def load_avatar(path: Path, bone_map: Path | None, height: float | None) -> Avatar:
     return Avatar.load(path, read_data(bone_map, dict[str, str]) if bone_map else None, height)
-
-
-def check_outputs(outputs: tuple[Path, ...], *inputs: Path | None) -> None:
-    """Refuse bad names before the work and not after it."""
-    if not outputs:
-        raise InputError("Name a file to write, such as -o motion.glb.")
-    for output in outputs:
-        format_of(output)
-        if output.is_dir():
-            raise InputError(f"Cannot write {output}: it is a folder.")
-        if output.resolve() in (each.resolve() for each in inputs if each):
-            raise InputError(f"Writing {output} would overwrite an input. Choose another name.")

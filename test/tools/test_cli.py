@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from rog_models.geometry.furniture import demo_object
 from rog_tools.cli import main
 from rog_tools.commands.datafile import read_data
 from rog_tools.commands.job import Job
+from rog_tools.commands.job_list import JobList
 from rog_tools.summary import one_line
 
 
@@ -99,6 +101,53 @@ def test_a_job_list_goes_on_past_bad_jobs_and_reports_them(capsys):
     assert (made.command, made.seed) == ("lift it", 7)
     said = capsys.readouterr().err
     assert all(part in said for part in ("job 1: 'gaol' is not an option", "`goal`", "job 4: Job 3 already writes"))
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["in-2.glb", "lift it", "-o", "in.glb", "--count", "2"], "an input, in-2.glb"),
+        (["in-2.glb", "lift it", "-o", "here/in-2.glb"], "an input, in-2.glb"),
+        (["link.glb", "lift it", "-o", "new/../in-2.glb"], "an input, link.glb"),
+        (["chair.stl", "lift it", "-o", "a.npz", "-o", "here/a.npz"], "another output, a.npz"),
+    ],
+)
+def test_an_output_is_no_other_file_of_the_request_however_it_is_spelled(args, words):
+    Path("in-2.glb").write_text("mine")
+    Path("link.glb").symlink_to("in-2.glb")
+    Path("here").symlink_to(".")
+    assert words in refusal("generate", *args)
+    assert Path("in-2.glb").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "failing", "words"),
+    [
+        ({"output": "o.npz", "count": 2}, {"output": "o-1.npz"}, 2, "Job 1 already writes o-1.npz"),
+        ({"output": "o-2.smplx.npz"}, {"output": "o.smplx.npz", "count": 3}, 2, "Job 1 already writes"),
+        ({"output": "o.npz"}, {"output": "here/o.npz"}, 2, "Job 1 already writes"),
+        ({"output": "b.glb"}, {"mesh": "b.glb", "output": "o.npz"}, 1, "an input of job 2"),
+        ({"output": "b.glb"}, {"avatar": "here/b.glb", "output": "o.npz"}, 1, "an input of job 2"),
+        ({"after": "old.npz", "output": "o.npz"}, {"output": "old.npz"}, 2, "an input of job 1"),
+        ({"output": "o.npz"}, {"after": "o.npz", "output": "next.npz"}, None, ""),
+        ({"output": "o.npz", "count": 2}, {"output": "o.npz"}, None, ""),
+    ],
+)
+def test_jobs_overwrite_none_of_each_others_files(first, second, failing, words):
+    Path("here").symlink_to(".")
+    Path("jobs.json").write_text(json.dumps([first, second]))
+    jobs = JobList(Path("jobs.json"), Job())
+    for number in jobs.numbers:
+        with pytest.raises(InputError, match=words) if number == failing else nullcontext():
+            jobs.start(number)
+
+
+def test_a_job_does_not_continue_from_the_stale_file_of_a_job_that_failed(clip, capsys):
+    clip.save("o.npz")
+    jobs = [{"mesh": "gone.stl", "output": "o.npz"}, {"mesh": "chair.stl", "after": "o.npz", "output": "next.npz"}]
+    Path("jobs.json").write_text(json.dumps([job | {"command": "lift it"} for job in jobs]))
+    assert "2 of 2 jobs failed" in refusal("generate", "--jobs", "jobs.json")
+    assert "job 1 failed to write" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
