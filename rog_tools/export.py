@@ -28,10 +28,9 @@ def export(interaction: Interaction, path: StrPath, body: Body = None) -> None:
 
 
 def format_of(path: StrPath) -> str:
-    """The key of `FORMATS` that a file's name ends in."""
-    for ending in FORMATS:
-        if Path(path).name.lower().endswith(ending):
-            return ending
+    """The longest key of `FORMATS` that a file's name ends in."""
+    if endings := [ending for ending in FORMATS if Path(path).name.lower().endswith(ending)]:
+        return max(endings, key=len)
     raise InputError(f"Cannot write {path}: its name must end in one of {', '.join(FORMATS)}.")
 
 
@@ -74,7 +73,8 @@ def _mcap(clip: Interaction, path: Path, _: Body) -> None:
 
 FORMATS: dict[str, Callable[[Interaction, Path, Body], None]] = {
     ".glb": _glb,
-    ".bvh": lambda clip, path, _: write_bvh(clip, path),
+    ".bvh": lambda clip, path, _: write_bvh(clip, path, units_per_metre=100),
+    ".metres.bvh": lambda clip, path, _: write_bvh(clip, path, units_per_metre=1),
     ".smplx.npz": lambda clip, path, body: write_amass(clip, path, body if isinstance(body, SmplxBody) else None),
     ".npz": lambda clip, path, _: clip.save(path),
     ".mcap": _mcap,

@@ -18,15 +18,21 @@ from rog_tools.avatar.names import MIXAMO_JOINTS
 from rog_tools.export import FORMATS, export
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_an_independent_reader_gets_the_joints_from_bvh(tumbling, tmp_path, seed):
+@pytest.mark.parametrize(("name", "metres", "seed"), [("a.bvh", 0.01, 0), ("a.bvh", 0.01, 1), ("a.metres.bvh", 1, 2)])
+def test_an_independent_reader_gets_the_joints_from_bvh(tumbling, tmp_path, name, metres, seed):
     clip = tumbling(seed)
-    export(clip, tmp_path / "a.bvh")
-    bvh = pybvh.read_bvh_file(tmp_path / "a.bvh")
+    export(clip, tmp_path / name)
+    bvh = pybvh.read_bvh_file(tmp_path / name)
     order = [bvh.node_index[name] for name in MIXAMO_JOINTS[:22]]
-    x, y, z = np.moveaxis(bvh.node_positions()[:, order], -1, 0)
+    x, y, z = np.moveaxis(bvh.node_positions()[:, order] * metres, -1, 0)
     np.testing.assert_allclose(np.stack([x, -z, y], -1), clip.joint_positions[:, :22], atol=1e-4)
     assert bvh.frame_time == pytest.approx(1 / 30)
+
+
+def test_every_joint_of_a_bvh_has_the_roots_euler_order_as_lafan_readers_assume(clip, tmp_path):
+    export(clip, tmp_path / "a.bvh")
+    lines = [line.split() for line in (tmp_path / "a.bvh").read_text().splitlines() if "CHANNELS" in line]
+    assert len(lines) == 22 and len({tuple(words[-3:]) for words in lines}) == 1
 
 
 def test_bvh_angles_do_not_jump(clip, tmp_path):
@@ -36,8 +42,8 @@ def test_bvh_angles_do_not_jump(clip, tmp_path):
 
 
 def test_blender_reads_the_bvh(clip, blender, tmp_path):
-    export(clip, tmp_path / "a.bvh")
-    found = blender(tmp_path / "a.bvh", clip.frames)
+    export(clip, tmp_path / "a.metres.bvh")
+    found = blender(tmp_path / "a.metres.bvh", clip.frames)
     np.testing.assert_allclose(
         np.stack([found[n] for n in MIXAMO_JOINTS[:22]], 1), clip.joint_positions[:, :22], atol=1e-4
     )
