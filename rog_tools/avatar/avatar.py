@@ -9,13 +9,24 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rog_models.body.skeleton import CROWN_SHARE, HEAD, HEIGHT_RANGE, PARENTS, TOE_HEIGHT, TOES, checked_offsets
-from rog_models.errors import InputError
+from rog_models.body.skeleton import (
+    BONES,
+    HEIGHT_RANGE,
+    PARENTS,
+    body_height,
+    checked_offsets,
+    default_offsets,
+    rest_positions,
+    scaled_to,
+)
+from rog_models.errors import InputError, SceneError
 from rog_models.files import StrPath
 from rog_models.interaction import Floats, Interaction
+from rog_tools.avatar.bind_pose import bind_pose
 from rog_tools.avatar.names import VRM_JOINTS, find_bones
 from rog_tools.avatar.rig import Array, Rig, affine, local_matrix
-from rog_tools.avatar.tpose import body_joints, joint_nodes, t_posed
+from rog_tools.avatar.three_vrm import twin_tracks
+from rog_tools.avatar.tpose import body_joints, heights, joint_nodes, t_posed
 from rog_tools.formats.axes import R_YUP_WORLD
 from rog_tools.formats.glb import Tracks
 from rog_tools.formats.gltf import Gltf, Json
@@ -34,6 +45,8 @@ class Avatar:
     t_pose: Rig
     joints: Array  # (24, 3): our joints on `t_pose`
     rest_offsets: Floats
+    unposed: dict[int, Array]  # The local (3, 3) bind rotation of each node that the file holds in another pose.
+    scale: float  # From the file's own size to the height asked for.
 
     @classmethod
     def load(cls, path: StrPath, bone_map: Mapping[str, str] | None = None, height: float | None = None) -> "Avatar":
@@ -49,33 +62,34 @@ class Avatar:
     @classmethod
     def _fitted(cls, document: Gltf, bones: dict[str, int], height: float | None) -> "Avatar":
         _check_tree(Rig.of(document), bones)
-        rig, joints = _measured(document, bones)
-        own = (joints[HEAD, 2] - joints[TOES, 2].mean() + TOE_HEIGHT) / (1 - CROWN_SHARE)
-        low, high = HEIGHT_RANGE
-        if not low <= (own if height is None else height) <= high:
-            size = f"going by its head bone it is {own:.3g} m tall" if height is None else f"height is {height:g} m"
-            raise InputError(f"{size}. Give a height of {low} to {high} m to scale it.")
+        bound, unposed, R_file_bind = bind_pose(document, bones["hips"])
+        rig = t_posed(bound, bones, R_file_bind)
+        scale = _scale(*heights(rig, bones, *rig.skin(document)), height)
         if height is not None:
-            stand = {"name": "Avatar", "scale": [height / own] * 3, "children": document.roots.copy()}
+            stand = {"name": "Avatar", "scale": [scale] * 3, "children": document.roots.copy()}
             document.roots[:] = [document.add("nodes", stand)]
-            rig, joints = _measured(document, bones)
-        return cls(document, bones, rig, joints, checked_offsets(joints - joints[[0, *PARENTS[1:]]]))
+            rig = t_posed(bind_pose(document, bones["hips"])[0], bones, R_file_bind)
+        joints = body_joints(rig, bones, *rig.skin(document))
+        return cls(document, bones, rig, joints, _rest_offsets(joints), unposed, scale)
 
     def live_rig(self) -> Json:
         """What an engine needs to pose this avatar from streamed joints. Bones are in glTF's axes, parents first."""
-        rig, hips = self.t_pose, self.bones["hips"]
-        bones: list[Json] = [
-            {
-                "node": self.document["nodes"][node].get("name", ""),
-                "joint": joint,
-                "t_pose": Rotation.from_matrix(R_YUP_WORLD @ rig.rotation(node)).as_quat().tolist(),
-            }
-            for node, joint in self._drivers.items()
-        ]
+        rig, rest, hips = self.t_pose, Rig.of(self.document), self.bones["hips"]
+
+        def entry(node: int, **rotations: Array) -> Json:
+            quaternions = {key: Rotation.from_matrix(each).as_quat().tolist() for key, each in rotations.items()}
+            return {"node": self.document["nodes"][node].get("name", ""), **quaternions}
+
+        t_pose = {node: R_YUP_WORLD @ rig.rotation(node) for node in self._drivers}
         return {
             "rest_offsets": self.rest_offsets.tolist(),
+            "scale": self.scale,
             "hips_offset": (R_YUP_WORLD @ (rig.position(hips) - self.joints[0])).tolist(),
-            "bones": sorted(bones, key=lambda bone: bone["joint"]),
+            "bones": [
+                entry(node, t_pose=t_pose[node], normalized=t_pose[node] @ rest.rotation(node).T) | {"joint": joint}
+                for node, joint in sorted(self._drivers.items(), key=lambda item: item[1])
+            ],
+            "bind_pose": [entry(node, rotation=rotation) for node, rotation in self.unposed.items()],
         }
 
     @property
@@ -91,7 +105,7 @@ class Avatar:
         R_world_joint = clip.world_rotations().astype(float)
         turns = {node: R_world_joint[:, joint] for node, joint in self._drivers.items()}
         turns |= finger_rotations(rig, self.bones, clip)
-        tracks: Tracks = {}
+        tracks: Tracks = {(node, "rotation"): np.tile(R, (clip.frames, 1, 1)) for node, R in self.unposed.items()}
         for node in sorted(turns.keys() - {hips}):
             above = next(turns[ancestor] for ancestor in rig.ancestors(node) if ancestor in turns)
             tracks[node, "rotation"] = (
@@ -103,9 +117,9 @@ class Avatar:
         places = clip.joint_positions[:, 0] + turns[hips] @ (rig.position(hips) - self.joints[0])
         tracks[hips, "translation"] = places @ linear.T + shift
         tracks[hips, "rotation"] = linear / np.linalg.norm(linear, axis=0) @ turns[hips] @ rig.rotation(hips)
-        for node in turns:
+        for node, _ in tracks:
             _make_animatable(document["nodes"][node])
-        return document, tracks
+        return document, tracks | twin_tracks(document, tracks)
 
 
 def _read(path: Path) -> Gltf:
@@ -121,9 +135,28 @@ def _read(path: Path) -> Gltf:
     return document
 
 
-def _measured(document: Gltf, bones: dict[str, int]) -> tuple[Rig, Array]:
-    rig = t_posed(Rig.of(document), bones)
-    return rig, body_joints(rig, bones, *rig.skin(document))
+def _scale(by_skin: float, by_head_bone: float, height: float | None) -> float:
+    """The factor that makes the skin `height` tall. A hat alone does not make an avatar too tall to use as it is."""
+    low, high = HEIGHT_RANGE
+    if height is None and not any(low <= round(own, 3) <= high for own in (by_skin, by_head_bone)):
+        raise InputError(f"it is {by_skin:.3g} m tall. Give a height of {low} to {high} m to scale it.")
+    if height is not None and not low <= height <= high:
+        raise InputError(f"height is {height:g} m. Give a height of {low} to {high} m to scale it.")
+    return 1.0 if height is None else height / by_skin
+
+
+def _rest_offsets(joints: Array) -> Floats:
+    """The (24, 3) joints as offsets from their parents, if the generator can move a body of those proportions."""
+    offsets = joints - joints[[0, *PARENTS[1:]]]
+    try:
+        return checked_offsets(offsets)
+    except SceneError as error:
+        usual = rest_positions(scaled_to(default_offsets(), body_height(offsets)))
+        gaps = np.linalg.norm(rest_positions(offsets) - usual, axis=1)[:BONES]
+        raise InputError(
+            f"its proportions are too far from a person's: {VRM_JOINTS[gaps.argmax()]} is {gaps.max():.2f} m from "
+            "its usual place. If it looks like a person, one bone was taken for another: name it in a bone map."
+        ) from error
 
 
 def _check_tree(rig: Rig, bones: dict[str, int]) -> None:

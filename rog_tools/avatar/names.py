@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
+from itertools import product
 
 from rog_models.body.skeleton import JOINT_NAMES
 from rog_models.errors import InputError
@@ -60,7 +61,7 @@ _VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbPr
 
 
 def find_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
-    """Each bone's node: from the bone map, then from a VRM's own table or the naming that fits best."""
+    """Each bone's node: from the bone map, then from a VRM's own table or the known namings."""
     joints = {joint for skin in document["skins"] for joint in skin["joints"]}
     # Of nodes that share a name, such as a mesh and a bone called Head, the last one here wins.
     ranked = sorted(enumerate(document["nodes"]), key=lambda item: (item[0] in joints, "mesh" not in item[1], -item[0]))
@@ -68,14 +69,23 @@ def find_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
     plain = {_plain(node.get("name", "")): index for index, node in ranked}
     guesses = [{bone: plain[_plain(n)] for bone, n in rig.items() if _plain(n) in plain} for rig in _RIGS.values()]
     mapped = {_pick(bone, _RIGS["VRM"], "bone"): exact[_pick(name, exact, "node")] for bone, name in bone_map.items()}
-    found = _vrm_table(document) or max(guesses, key=len)
+    found = vrm_table(document) or _merged(guesses)
     bones = {bone: node for bone, node in found.items() if node not in mapped.values()} | mapped
     if missing := [bone for bone in REQUIRED if bone not in bones]:
         raise InputError(
             f"these bones were not found under Mixamo, VRM or Unreal names: {', '.join(missing)}. "
-            'Name their nodes in a bone map, such as {"hips": "Bip01 Pelvis"}.'
+            f'Name their nodes in a bone map, such as {{"{missing[0]}": "the name of its node"}}.'
         )
     return bones
+
+
+def _merged(guesses: list[dict[str, int]]) -> dict[str, int]:
+    """The most bones that one naming finds, with its gaps filled from the others. Rigs often mix namings."""
+    guesses = sorted(guesses, key=len, reverse=True)
+    filled = [first.copy() for first in guesses]
+    for bones, guess in product(filled, guesses):
+        bones |= {bone: node for bone, node in guess.items() if bone not in bones and node not in bones.values()}
+    return max(filled, key=len)
 
 
 def _plain(name: str) -> str:
@@ -89,7 +99,8 @@ def _pick(name: str, choices: Mapping[str, object], kind: str) -> str:
     return name
 
 
-def _vrm_table(document: Gltf) -> dict[str, int]:
+def vrm_table(document: Gltf) -> dict[str, int]:
+    """The node of each humanoid bone, as a VRM 0.x or 1.0 file states it. Other files have none."""
     extensions = document.json.get("extensions", {})
     if "VRMC_vrm" in extensions:
         return {bone: entry["node"] for bone, entry in extensions["VRMC_vrm"]["humanoid"]["humanBones"].items()}

@@ -1,5 +1,6 @@
 """A glTF's nodes as a tree that can be posed, and its skin in a pose."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,14 +34,12 @@ class Rig:
         return self.world[node, :3, 3].copy()
 
     def rotation(self, node: int) -> Array:
-        return self.world[node, :3, :3] / np.linalg.norm(self.world[node, :3, :3], axis=0)
+        return rotation_of(self.world[node])
 
-    def ancestors(self, node: int) -> list[int]:
+    def ancestors(self, node: int) -> Iterator[int]:
         """Nearest first."""
-        found = []
         while (node := self.parents[node]) >= 0:
-            found.append(node)
-        return found
+            yield node
 
     def subtree(self, root: int) -> list[int]:
         inside = {root}
@@ -76,11 +75,7 @@ class Rig:
         if "skin" not in document["nodes"][node] or "JOINTS_0" not in attributes:
             return points @ self.world[node, :3].T, np.full(len(points), node)
         skin = document["skins"][document["nodes"][node]["skin"]]
-        matrices = self.world[skin["joints"], :3]
-        if "inverseBindMatrices" in skin:
-            matrices = matrices @ document.array(skin["inverseBindMatrices"])[: len(matrices)].reshape(
-                -1, 4, 4
-            ).swapaxes(1, 2)
+        matrices = self.world[skin["joints"], :3] @ inverse_binds(document, skin)
         joints, weights = (
             np.hstack([document.array(attributes[name]) for name in sorted(attributes) if name.startswith(prefix)])
             for prefix in ("JOINTS_", "WEIGHTS_")
@@ -89,6 +84,19 @@ class Rig:
         for joint, weight in zip(joints.T, weights.T, strict=True):
             moved += weight[:, None] * np.einsum("vij,vj->vi", matrices[joint], points)
         return moved, np.array(skin["joints"])[joints[np.arange(len(points)), weights.argmax(axis=1)]]
+
+
+def inverse_binds(document: Gltf, skin: Json) -> Array:
+    """(joints, 4, 4): from the frame of a skin's vertices to that of each of its joints."""
+    if "inverseBindMatrices" not in skin:
+        return np.tile(np.eye(4), (len(skin["joints"]), 1, 1))
+    columns = document.array(skin["inverseBindMatrices"])[: len(skin["joints"])]
+    return columns.astype(float).reshape(-1, 4, 4).swapaxes(1, 2)
+
+
+def rotation_of(matrix: Array) -> Array:
+    """The (3, 3) rotation of a (4, 4) transform, without its scale."""
+    return matrix[:3, :3] / np.linalg.norm(matrix[:3, :3], axis=0)
 
 
 def affine(linear: Array, shift: Array | float = 0) -> Array:

@@ -12,6 +12,7 @@ from rog_tools.avatar.rig import Array, Rig, affine
 
 _USUAL = skeleton.default_offsets().astype(float)
 _COLLARS = [13, 14]
+_MOST_LEAN = 0.17  # Radians from upright, of a character that stands.
 _SHRUG = 0.2  # Radians. Rigs rest with lowered shoulders; ours rest raised with the arms.
 # A bone that a rig may lack, and the joint that takes its place. With the two in one spot, one bone can make
 # both turns, so the hands and the head end up exactly where ours are.
@@ -26,11 +27,18 @@ def joint_nodes(bones: dict[str, int]) -> dict[int, int]:
     return dict(sorted(nodes.items()))
 
 
-def upright(rig: Rig, bones: dict[str, int]) -> Array:
-    """The rotation from the file's frame to Z up and facing +X, whichever way the avatar stands."""
+def upright(rig: Rig, bones: dict[str, int], R_file_bind: Array) -> Array:
+    """The rotation from the file's frame to Z up and facing +X, whichever way the avatar stands.
+
+    Up is the axis, of the frame that the skin was modelled in, that runs from the feet to the head. Where none of that
+    frame's axes does, it is the nearest of the file's own.
+    """
     left_hip, right_hip, head = (rig.position(bones[name]) for name in ("leftUpperLeg", "rightUpperLeg", "head"))
-    spine = head - (left_hip + right_hip) / 2
-    up = np.sign(spine) * (np.arange(3) == np.abs(spine).argmax())
+    spine = head - (rig.position(bones["leftFoot"]) + rig.position(bones["rightFoot"])) / 2
+    aligned = np.abs(spine @ R_file_bind).max() > np.cos(_MOST_LEAN) * np.linalg.norm(spine)
+    axes = R_file_bind.T if aligned else np.eye(3)
+    up = axes[np.abs(axes @ spine).argmax()]
+    up = up * np.sign(up @ spine)
     forward = np.cross(left_hip - right_hip, up)
     if not np.linalg.norm(forward) > 1e-3 * np.linalg.norm(spine):
         raise InputError("its two upper legs are not side by side below its head.")
@@ -38,9 +46,9 @@ def upright(rig: Rig, bones: dict[str, int]) -> Array:
     return np.array([forward, np.cross(up, forward), up])
 
 
-def t_posed(rest: Rig, bones: dict[str, int]) -> Rig:
+def t_posed(rest: Rig, bones: dict[str, int], R_file_bind: Array) -> Rig:
     """The rig in our frame, with its limbs along ours. The trunk and the feet stay as the artist stood them."""
-    rig, nodes = Rig(rest.parents, affine(upright(rest, bones)) @ rest.world), joint_nodes(bones)
+    rig, nodes = Rig(rest.parents, affine(upright(rest, bones, R_file_bind)) @ rest.world), joint_nodes(bones)
 
     def aim(joint: int, direction: Array) -> None:
         near, far = nodes[PARENTS[joint]], nodes[joint]
@@ -87,7 +95,22 @@ def body_joints(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np
             joints[palm] = rig.position(bones[VRM_JOINTS[palm]])
         gaps = np.linalg.norm((hand - joints[palm])[:, :2], axis=1)
         joints[palm, 2] = hand[gaps <= max(0.025, np.sort(gaps)[:12].max()), 2].min() + skeleton.PALM_DEPTH
+    # The generator takes a body's height from its head joint. Under a large head or a hat the bone is lower than in
+    # any body that it supports, so our joint goes further up inside the head. The avatar's own bone stays where it is.
+    sole = joints[TOES, 2].mean() - skeleton.TOE_HEIGHT
+    joints[HEAD, 2] = np.clip(joints[HEAD, 2], *sole + np.array(skeleton.HEIGHT_RANGE) * (1 - skeleton.CROWN_SHARE))
     return joints
+
+
+def heights(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np.int64]) -> tuple[float, float]:
+    """A T-posed rig's height from its soles: to the top of the head's skin, and as its head bone implies it.
+
+    A first-person avatar has no skin on its head, and then both are the second.
+    """
+    feet = (_skin_of(ankle, rig.subtree(bones[VRM_JOINTS[ankle]]), skin, owners) for ankle in ANKLES)
+    sole, head = np.mean([foot[:, 2].min() for foot in feet]), skin[np.isin(owners, rig.subtree(bones["head"]))]
+    by_head_bone = float(rig.position(bones["head"])[2] - sole) / (1 - skeleton.CROWN_SHARE)
+    return float(head[:, 2].max() - sole) if len(head) else by_head_bone, by_head_bone
 
 
 def _skin_of(joint: int, nodes: list[int], skin: Array, owners: NDArray[np.int64]) -> Array:

@@ -1,5 +1,6 @@
 """One animated glTF scene: a skinned body and the object."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +41,17 @@ def figure_scene(clip: Interaction, figure: Mannequin) -> tuple[Gltf, Tracks]:
 def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> None:
     """Add the object to a body's scene, and make the clip its one animation."""
     thing = _add_object(document, clip)
+    name_uniquely(document, first=[*(node for node, _ in tracks), thing])
     places = clip.object_position @ R_YUP_WORLD.T
     turns = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
     document["nodes"][thing].update(translation=places[0].tolist(), rotation=unbroken_quaternions(turns)[0].tolist())
     times = document.add_array(clip.times.astype(np.float32))
     channels, samplers = list[Json](), list[Json]()
-    for (node, kind), values in (tracks | {(thing, "translation"): places, (thing, "rotation"): turns}).items():
+    tracks = tracks | {(thing, "translation"): places, (thing, "rotation"): turns}
+    for node, _ in list(tracks):  # Gazebo takes the times of a node's keys from its translation track alone.
+        at_rest = document["nodes"][node].get("translation", (0, 0, 0))
+        tracks.setdefault((node, "translation"), np.tile(at_rest, (clip.frames, 1)))
+    for (node, kind), values in tracks.items():
         keys = unbroken_quaternions(values) if kind == "rotation" else values.astype(np.float32)
         channels.append({"sampler": len(samplers), "target": {"node": node, "path": kind}})
         samplers.append({"input": times, "output": document.add_array(keys)})
@@ -53,6 +59,17 @@ def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> 
     document.json["animations"] = [{"name": clip.command, "channels": channels, "samplers": samplers, "extras": extras}]
     document.json["asset"]["generator"] = "rog_ros"
     path.write_bytes(document.glb())
+
+
+def name_uniquely(document: Gltf, first: Sequence[int]) -> None:
+    """Number the nodes that repeat a name, since players bind tracks by name. Those in `first` have first pick."""
+    nodes, seen = document["nodes"], set[str]()
+    for index in dict.fromkeys([*first, *range(len(nodes))]):
+        name = nodes[index].get("name")
+        if name in seen or (not name and index in first):
+            name = nodes[index]["name"] = f"{name or 'node'}_{index}"
+        if name:
+            seen.add(name)
 
 
 def _add_figure(document: Gltf, figure: Mannequin) -> int:

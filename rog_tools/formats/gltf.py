@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rog_models.errors import InputError
+from rog_models.mesh_io.glb import split_gltf
 
 Json = dict[str, Any]
 VERTEX_DATA, INDEX_DATA = 34962, 34963
@@ -35,13 +36,8 @@ class Gltf:
     @classmethod
     def parse(cls, data: bytes, folder: Path | None = None) -> "Gltf":
         """Read GLB or JSON, and take in the buffers and images that it names in `folder`."""
-        binary = b""
-        if data.startswith(b"glTF"):
-            total, length = struct.unpack_from("<2I", data, 8)
-            if total > len(data):
-                raise InputError(f"it is cut short, at {len(data):,} of {total:,} bytes.")
-            data, binary = data[20 : 20 + length], data[28 + length : total]
-        document = cls(json.loads(data))
+        tree, binary = split_gltf(data)
+        document = cls(tree)
         buffers = document.json.pop("buffers", [])
         starts = [document._append(_fetch(each["uri"], folder) if "uri" in each else binary) for each in buffers]
         for view in document["bufferViews"]:

@@ -95,6 +95,27 @@ def khronos():
 
 
 @pytest.fixture(scope="session")
+def three():
+    """Runs JavaScript after the helpers of three_prelude.mjs, and gives what it passes to `report`."""
+    modules = Path(os.environ.get("NODE_PATH", Path(__file__).parents[2] / "build/npm/node_modules"))
+    if not shutil.which("node") or not all((modules / name).is_dir() for name in ("three", "@pixiv/three-vrm")):
+        pytest.skip("npm's three and @pixiv/three-vrm are not installed")
+    prelude = Path(__file__).with_name("three_prelude.mjs").read_text()
+
+    def run(script, folder):
+        subprocess.run(
+            ["node", "--input-type=module"],
+            input=f"{prelude}\nprocess.chdir({json.dumps(str(folder))});\n{script}",
+            cwd=modules.parent,  # Modules are looked for from here; NODE_PATH does not apply to them.
+            text=True,
+            check=True,
+        )
+        return json.loads((folder / "report.json").read_text())
+
+    return run
+
+
+@pytest.fixture(scope="session")
 def blender():
     """Where Blender has each bone, and the object's bounds, in each frame of a file."""
     if not (python := os.environ.get("ROG_BLENDER_PYTHON")):

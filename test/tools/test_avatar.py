@@ -9,100 +9,13 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from rog_models import InputError, Interaction
-from rog_models.body.mannequin import mannequin
-from rog_models.body.skeleton import PARENTS, body_height, default_offsets
+from rog_models.body.skeleton import body_height
 from rog_models.geometry.furniture import demo_object
 from rog_tools.avatar.avatar import Avatar
-from rog_tools.avatar.names import FINGERS, MIXAMO_JOINTS, VRM_JOINTS
-from rog_tools.avatar.rig import affine
 from rog_tools.cli import main
 from rog_tools.export import export
-from rog_tools.formats.gltf import INDEX_DATA, VERTEX_DATA, Gltf
 
-HANDS = [bone for side in FINGERS for finger in FINGERS[side] for bone in finger]
-BONES = [*VRM_JOINTS[:22], *HANDS]
-SIDED = "thigh", "calf", "foot", "ball", "clavicle", "upperarm", "lowerarm", "hand"
-T, C, F, B, L, U, A, H = ([f"{name}_l", f"{name}_r"] for name in SIDED)
-UNREAL = ["pelvis", *T, "spine_01", *C, "spine_02", *F, "spine_03", *B, "neck_01", *L, "Head", *U, *A, *H]
-UNREAL += [f"{f}_0{n}_{s}" for s in "lr" for f in ("thumb", "index", "middle", "ring", "pinky") for n in (1, 2, 3)]
-MIXAMO = [*MIXAMO_JOINTS[:22]]
-MIXAMO += [
-    f"{s}Hand{f}{n}" for s in ("Left", "Right") for f in ("Thumb", "Index", "Middle", "Ring", "Pinky") for n in "123"
-]
-NAMELESS = [f"bone {n}" for n in range(len(BONES))]
-OPTIONAL = ["chest", "upperChest", "neck", "leftShoulder", "rightShoulder", "leftToes", "rightToes", *HANDS]
-LIMBS = [1, 2, 4, 5, 7, 8, 15, 16, 17, 18, 19, 20, 21]
-
-
-def rigged(names, seed=0, without=(), a_pose=False, scale=1.0, yaw=0.0, height=1.7, matrices=False):
-    """A long-armed mannequin with fingers, on bones whose own axes point anywhere, under a scaled armature."""
-    rng, offsets = np.random.default_rng(seed), default_offsets()
-    offsets[18:22] *= 1.12
-    figure = mannequin(offsets)
-    places, parents = list(figure.joints[:22]), list(PARENTS[:22])
-    for wrist, sign in (20, 1), (21, -1):
-        for x, y in (0.05, -0.07), (0.025, 0), (0, 0), (-0.02, 0), (-0.04, -0.01):
-            parents += [wrist, len(places), len(places) + 1]
-            places += [figure.joints[wrist + 2] + (x, sign * (y + reach), 0) for reach in (0, 0.035, 0.06)]
-    bends = {16: (-0.7, 0, 0), 17: (0.7, 0, 0), 18: (0, 0, -0.5), 19: (0, 0, 0.5)} if a_pose else {}
-    stand = affine(Rotation.from_euler("y", yaw).as_matrix() @ np.eye(3)[[1, 2, 0]] * height / 1.75)
-    armature = affine(Rotation.random(rng=rng).as_matrix() * scale, rng.normal(size=3))
-    document, moves, world, nodes = Gltf(), {-1: stand}, {-1: armature}, {}
-    nodes[-1] = document.add("nodes", {"name": "Armature", "matrix": armature.T.ravel().tolist()})
-    for bone, (parent, place) in enumerate(zip(parents, places, strict=True)):
-        bend = Rotation.from_rotvec(bends.get(bone, (0, 0, 0))).as_matrix()
-        moves[bone] = moves[parent] @ affine(bend, place - bend @ place)
-        if BONES[bone] in without:
-            nodes[bone], world[bone] = nodes[parent], world[parent]
-            continue
-        world[bone] = affine(Rotation.random(rng=rng).as_matrix() * scale, (moves[bone] @ (*place, 1))[:3])
-        local = np.linalg.solve(world[parent], world[bone])
-        trs = {"translation": local[:3, 3].tolist(), "rotation": Rotation.from_matrix(local[:3, :3]).as_quat().tolist()}
-        local[3] = 0, 0, 0, 1
-        nodes[bone] = document.add(
-            "nodes", {"name": names[bone], **({"matrix": local.T.ravel().tolist()} if matrices else trs)}
-        )
-        document["nodes"][nodes[parent]].setdefault("children", []).append(nodes[bone])
-    kept = [bone for bone in range(len(BONES)) if BONES[bone] not in without]
-    skin = np.einsum(
-        "vij,vj->vi", np.array([moves[b] for b in figure.bones]), np.c_[figure.vertices, np.ones(len(figure.bones))]
-    )
-    attributes = {
-        "POSITION": skin[:, :3].astype("f4"),
-        "JOINTS_0": np.outer([nodes[bone] - 1 for bone in figure.bones], (1, 0, 0, 0)).astype("u1"),
-        "WEIGHTS_0": figure.influences[1],
-    }
-    primitive = {
-        "attributes": {name: document.add_array(values, VERTEX_DATA) for name, values in attributes.items()},
-        "indices": document.add_array(figure.faces.astype("u4").ravel(), INDEX_DATA),
-    }
-    unbind = np.linalg.inv([world[bone] for bone in kept]).mT.astype("f4")
-    document.add("skins", {"joints": [nodes[bone] for bone in kept], "inverseBindMatrices": document.add_array(unbind)})
-    mesh = {"name": "Head", "mesh": document.add("meshes", {"primitives": [primitive]}), "skin": 0}
-    document.roots.extend([0, document.add("nodes", mesh)])
-    return document
-
-
-def as_vrm(document, version):
-    nodes = {node["name"]: index for index, node in enumerate(document["nodes"])}
-    table = {bone: nodes[name] for bone, name in zip(BONES, NAMELESS, strict=True) if name in nodes}
-    old = {
-        b.replace("ThumbProximal", "ThumbIntermediate").replace("Metacarpal", "Proximal"): n for b, n in table.items()
-    }
-    bones = (
-        {bone: {"node": n} for bone, n in table.items()}
-        if version
-        else [{"bone": b, "node": n} for b, n in old.items()]
-    )
-    name = "VRMC_vrm" if version else "VRM"
-    document.json |= {"extensionsUsed": [name], "extensions": {name: {"humanoid": {"humanBones": bones}}}}
-    return document
-
-
-def saved(document, folder, name="avatar.glb"):
-    (folder / name).write_bytes(document.glb())
-    return folder / name
-
+from .rigs import BONES, LIMBS, MIXAMO, NAMELESS, OPTIONAL, UNREAL, as_vrm, posed, rigged, saved
 
 PREFIXED = [f"mixamorig:{name}" for name in MIXAMO]
 RIGS = {
@@ -218,6 +131,72 @@ def test_fingers_wrap_a_rail_lie_on_a_slab_and_relax_in_the_air(tumbling, play, 
     assert drop((1, 1, 0.3), True) < 0.012 < drop((1, 1, 0.3), False) < 0.03 < drop((1, 0.03, 0.03), True)
 
 
+def finger_motion(clip, avatar, play, folder):
+    """The degrees by which each finger joint turns from frame to frame, and the heights of those joints."""
+    export(clip, folder / "a.glb", avatar)
+    played = play(folder / "a.glb")
+    keys = np.array([played.keys[played.nodes[name], "rotation"] for name in MIXAMO[22:]], float)
+    steps = 2 * np.degrees(np.arccos((keys[:, 1:] * keys[:, :-1]).sum(axis=2).clip(-1, 1)))
+    return steps, np.array([played.position(name)[:, 2] for name in MIXAMO[22:]])
+
+
+@pytest.mark.parametrize("thing", ["chair", "plank"])
+def test_fingers_hold_steadily_and_stay_above_the_floor(thing, rog, play, tmp_path):
+    avatar = Avatar.load(saved(rigged(MIXAMO), tmp_path))
+    mesh = demo_object() if thing == "chair" else trimesh.creation.box((1.2, 0.25, 0.04))
+    clip = rog.generate(mesh, "carry it", seed=0, rest_offsets=avatar.rest_offsets)
+    steps, heights = finger_motion(clip, avatar, play, tmp_path)
+    assert 1 < steps.max() < 6 and heights.min() > 0
+    assert steps[:, clip.contacts[1:, :2].all(axis=1)].mean() < 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pose_that_the_nodes_hold_does_not_matter(seed, tumbling, play, tmp_path):
+    without = "chest", "leftToes", "rightToes"  # Bones that only follow their parents.
+    names = [f"other {name}" if bone in without else name for bone, name in zip(BONES, MIXAMO, strict=True)]
+    offsets, skins = [], []
+    for change in lambda document: document, lambda document: posed(document, seed):
+        avatar = Avatar.load(saved(change(rigged(names, seed, a_pose=True, scale=0.01)), tmp_path), height=1.8)
+        offsets.append(avatar.rest_offsets)
+        export(tumbling(seed, offsets[0]), tmp_path / "a.glb", avatar)
+        skins.append(play(tmp_path / "a.glb").vertices(2, skinned=True))
+    np.testing.assert_allclose(*offsets, atol=1e-4)
+    np.testing.assert_allclose(*skins, atol=1e-3)
+
+
+def test_placeholders_among_the_inverse_bind_matrices_are_not_a_pose(tmp_path):
+    document = rigged(MIXAMO)
+    expected = Avatar.load(saved(document, tmp_path)).rest_offsets
+    matrices = document.array(document["skins"][0]["inverseBindMatrices"])
+    matrices[6], matrices[22:] = np.eye(4).ravel(), 0  # No vertex follows these.
+    document["skins"][0]["inverseBindMatrices"] = document.add_array(matrices)
+    np.testing.assert_allclose(Avatar.load(saved(document, tmp_path)).rest_offsets, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("own", "head", "height", "expected"), [(1.35, 3.5, None, 1.654), (1.35, 3.5, 1.5, 1.5), (1.7, 0.7, 2.0, 2.0)]
+)
+def test_height_is_that_of_the_skin(own, head, height, expected, tumbling, play, tmp_path):
+    avatar = Avatar.load(saved(rigged(MIXAMO, height=own, head=head), tmp_path), height=height)
+    clip = tumbling(0, avatar.rest_offsets, frames=1)
+    standing = replace(clip, joint_rotations=np.tile((0, 0, 0, 1), (1, 22, 1)))
+    export(standing, tmp_path / "a.glb", avatar)
+    assert np.ptp(play(tmp_path / "a.glb").vertices(0, skinned=True)[:, 2]) == pytest.approx(expected, abs=0.005)
+
+
+def test_a_rig_of_mixed_namings_is_told_only_what_it_lacks(tmp_path):
+    mixed = [{"pelvis": "hips", "spine_01": "spine"}.get(name, name) for name in UNREAL]
+    assert len(Avatar.load(saved(rigged(mixed), tmp_path)).bones) == len(BONES)
+    with pytest.raises(InputError, match=r"names: leftUpperLeg, rightUpperLeg\. .*leftUpperLeg"):
+        Avatar.load(saved(rigged([name.replace("thigh", "femur") for name in mixed]), tmp_path))
+
+
+def test_proportions_that_cannot_be_moved_are_refused_in_the_avatars_terms(tmp_path):
+    with pytest.raises(InputError, match=r"proportions are too far from a person's: \w+ is 0\.\d+ m") as caught:
+        Avatar.load(saved(rigged(MIXAMO, head=12), tmp_path), height=1.7)
+    assert "rest_offsets" not in str(caught.value)
+
+
 def test_blender_plays_a_scaled_avatar(tumbling, blender, tmp_path):
     avatar = Avatar.load(saved(rigged(UNREAL, a_pose=True, scale=0.01), tmp_path), height=1.9)
     clip = tumbling(0, avatar.rest_offsets)
@@ -285,5 +264,5 @@ def test_files_that_cannot_be_posed_name_the_cause(tmp_path):
     whole = rigged(MIXAMO).glb()
     for length in 0, 5, 15, 500, len(whole) - 1:
         (tmp_path / "cut.vrm").write_bytes(whole[:length])
-        with pytest.raises(InputError, match=r"cut short|not valid glTF"):
+        with pytest.raises(InputError, match="cut short"):
             Avatar.load(tmp_path / "cut.vrm")

@@ -45,6 +45,13 @@ def test_any_pose_plays_back_exactly(tumbling, play, tmp_path, seed):
     assert all((keys[1:] * keys[:-1]).sum(axis=1).min() >= 0 for keys in turns)
 
 
+def test_each_bone_has_a_position_key_for_each_rotation_key_as_gazebo_needs(tumbling, play, tmp_path):
+    export(tumbling(0), tmp_path / "a.glb")
+    keys = play(tmp_path / "a.glb").keys
+    assert len(keys) == 2 * 23
+    assert all(len(keys[node, "translation"]) == len(keys[node, "rotation"]) for node, _ in keys)
+
+
 def test_the_rest_pose_is_a_t_pose_on_the_floor_facing_z(clip, tmp_path):
     export(clip, tmp_path / "a.glb")
     scene = trimesh.load_scene(tmp_path / "a.glb")
