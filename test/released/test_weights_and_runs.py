@@ -17,9 +17,9 @@ from torch.testing import assert_close
 from rog_models import Synthesizer, runtime
 from rog_models.config import Guidance
 from rog_models.geometry.furniture import block
+from rog_models.language.clip import ClipText
+from rog_models.language.reader import CommandReader
 from rog_models.networks.weights import Weights
-from rog_models.text.clip import ClipText
-from rog_models.text.reader import CommandReader
 from training.data import read_clips
 from training.dataset import load_examples
 from training.evaluation.bench import evaluator_file
