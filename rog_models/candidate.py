@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import PALM_DEPTH, PALMS, TOES
+from rog_models.body.spheres import Spheres
 from rog_models.config import ModelConfig
 from rog_models.contacts import with_contacts
 from rog_models.geometry.rotations import composed, inverted
@@ -18,7 +19,6 @@ from rog_models.networks.conditions import Conditions
 from rog_models.networks.frames import Frames
 from rog_models.planning.staging import Leg, Staging
 from rog_models.quality import obeys
-from rog_models.solve.collision import Spheres
 from rog_models.solve.contact import Contacts
 from rog_models.solve.joining import eased_clock, standing_at, started_from
 from rog_models.solve.obstacle import Obstacle, overlaps
@@ -48,9 +48,9 @@ class Candidate:
         shape = self.staging.shape
         motion = self.key_frames.moved(self._track[:: self.config.stride])
         gaps, body = shape.distance(motion.in_object(motion.joints[:, PALMS])), Spheres.along(motion.offsets, *_BULK)
-        overlap = overlaps(Obstacle.of(motion, shape), body.placed(motion), body.radius)
+        overlap = overlaps(Obstacle.of(motion, shape), motion.centres(body), body.radius)
         metres = _roughness(motion.joints, motion.touching, motion.planted, gaps, overlap)
-        return 100 * metres + 100 * (not self.obeys(motion))
+        return 100 * metres + 100 * (not self.obeys(motion)) + 50 * bool(motion.touching[-1].max() > 0.5)
 
     def obeys(self, motion: Motion) -> bool:
         if self.leg.both_hands:

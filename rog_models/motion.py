@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rog_models.body.kinematics import joints_of
 from rog_models.body.skeleton import MIRRORED, PELVIS
+from rog_models.body.spheres import Spheres, sphere_centres
 from rog_models.geometry.rotations import about_z, mended, unwrapped, yaw_of
 from rog_models.geometry.vectors import (
     add,
@@ -71,6 +72,10 @@ class Motion:
     def away(self) -> Tensor:
         """(T, 3): the level direction from the object to the person."""
         return _away(self.pelvis, self.anchor)
+
+    def centres(self, spheres: Spheres) -> Tensor:
+        """(T, N, 3): where the body's spheres are."""
+        return sphere_centres(spheres, self.R_world_bone, self.joints)
 
     def in_object(self, points: Tensor) -> Tensor:
         """(T, N, 3) points of the world, in the object's frame."""

@@ -26,7 +26,14 @@ Progress = Callable[[str, float], None]
 ROUNDS = 3  # Of fresh candidates, before a request is refused.
 STANDOFF = 0.04  # Metres further from the object for each try: most faults are of a body that is too close.
 SOLVES = 3  # Candidates solved in a round, at most.
-GOOD = {"unheld": 0.02, "grip_gap": 4.5, "slip": 2.5, "slide": 0.15, "through_body": 0.0}  # No need to try another.
+GOOD = {
+    "unheld": 0.02,
+    "grip_gap": 4.5,
+    "slip": 2.5,
+    "slide": 0.15,
+    "through_body": 0.0,
+    "penetration": 2.5,
+}  # No need to try another.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import ANKLES, ELBOWS, FPS, HEAD, KNEES, PALMS, PARENTS, TOES, body_height
+from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres
 from rog_models.config import Effect, Habit
+from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.surface import Surface
 from rog_models.geometry.vectors import along, boxed, dot, norm, put, squared_distance, sub, unit, vector
@@ -26,6 +28,7 @@ WORST = {
     "slip": 6.0,
     "slide": 0.4,
     "through_body": 0.04,
+    "penetration": 3.0,
     "sunk": 2.0,
     "acceleration": 6.0,
 }
@@ -49,6 +52,8 @@ def figures(motion: Motion, shape: Shape, distance: Distance | None = None) -> d
     slips = np.linalg.norm(np.diff(local[:, PALMS], axis=0), axis=-1)[touching[1:] & touching[:-1]]
     bones, frames = _bone_points(local, shape.bounds, 0.02)
     through = set(frames[distance(bones) < 0.02].tolist()) if len(bones) else set()
+    body = Spheres.along(motion.offsets, *LEGS, *TRUNK, *ARMS, "foot", "heel", "toes")
+    centres = motion.in_object(motion.centres(body))
     measured = {
         "contact": touching.any(-1).mean(),
         "unheld": unheld.sum() / max(active.sum(), 1),
@@ -56,6 +61,7 @@ def figures(motion: Motion, shape: Shape, distance: Distance | None = None) -> d
         "slip": 1000 * slips.sum() / max(len(slips), 1),
         "slide": 100 * foot_sliding(joints),
         "through_body": len(through) / len(motion),
+        "penetration": 100 * _penetration(centres, body.radius, shape.distances, shape.bounds),
         "sunk": -100 * height.min().clip(max=0),
         "acceleration": 1000 * _mean_steps(joints.diff(dim=0))[1:].mean(),
     }
@@ -140,6 +146,19 @@ def _bone_points(joints: Array, box: Array, margin: float) -> tuple[Array, Array
                     put(points[count], point)
                     frames[count], count = t, count + 1
     return points[:count], frames[:count]
+
+
+@kernel
+def _penetration(centres: Array, radius: Array, grid: Grid, box: Array) -> float:
+    """Metres: how far inside the object the surface of any of (T, N) spheres comes."""
+    deepest = 0.0
+    for t in range(len(centres)):
+        for index in range(len(radius)):
+            centre = vector(centres[t, index])
+            if norm(sub(centre, boxed(centre, box))) < radius[index]:
+                outward = field_at(grid, centre)[1]
+                deepest = max(deepest, -field_at(grid, along(centre, outward, -np.float64(radius[index])))[0])
+    return deepest
 
 
 @kernel

@@ -9,7 +9,7 @@ from rog_models.body.skeleton import PALMS, default_offsets, rest_positions
 from rog_models.geometry.furniture import block
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.quality import effect_of, figures, measure
+from rog_models.quality import effect_of, faults, figures, measure
 
 FRAMES = 100
 RAMP = torch.linspace(0, 1, FRAMES)[:, None]
@@ -67,3 +67,10 @@ def test_an_object_in_the_legs_and_the_floor(still, box):
 def test_a_result_carries_about_the_exact_figures(clip):
     for name, exact in measure(clip).items():
         assert clip.quality[name] == pytest.approx(exact, rel=0.3, abs=0.02), name
+
+
+def test_a_hand_inside_the_object_is_a_fault(still, box):
+    fingertip = still.joints[0, PALMS[0]] + torch.tensor([0, 0.079, 0])
+    measured = figures(replace(still, anchor=(fingertip + torch.tensor([0, 0.15, -0.2])).expand(FRAMES, 3)), box)
+    assert measured["penetration"] == pytest.approx(5, abs=0.5)
+    assert "penetration" in " ".join(faults(measured))

@@ -9,7 +9,8 @@ import torch
 
 from benchmarks.stand_ins import demo_chair
 from rog_models import InputError, QualityError, SceneError, Synthesizer
-from rog_models.geometry.furniture import KINDS, block, demo_object, random_furniture
+from rog_models.body.skeleton import PALMS
+from rog_models.geometry.furniture import KINDS, block, demo_object, lathed, random_furniture
 from rog_models.quality import WORST, faults
 from rog_models.runtime import single_threaded
 from training.evaluation.scores import Judge, apart, signature
@@ -154,3 +155,17 @@ with random_clip(folder / "clip"):
     print(Synthesizer().generate(demo_chair(folder / "chair"), "push the chair", seed=0).quality["obeys"])
 """
     assert printed_by(code) == "1.0\n"
+
+
+@pytest.mark.parametrize(("size", "command"), [(0.8, "lift it"), (1.2, "lift it"), (2.4, "push it"), (None, "push it")])
+def test_no_skin_comes_deep_inside_the_object(rog, size, command):
+    judge = Judge(rog.prepare(block((size,) * 3) if size else lathed((0.14, 0), (0.17, 0.4))))
+    for clip in rog.variations(judge.prepared, command, 2, seed=0):
+        assert judge.score(clip, command.split()[0])["skin_inside"] == 0
+
+
+def test_every_result_ends_with_the_hands_off_the_object(rog, chair):
+    for clip in rog.variations(chair, "pull it", 8, seed=0):
+        last = chair.motion(clip)[-1:]
+        assert not clip.contacts[-10:].any()
+        assert chair.shape.distance(last.in_object(last.joints[:, PALMS])).min() > 0.045

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from rog_models.body.kinematics import turned_by, turns_between
 from rog_models.body.skeleton import PALMS, TOES, WRISTS
+from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.solve.collision import FREE_HAND_GAP, Spheres, above_floor, outside_hull, outside_surface
+from rog_models.solve.collision import FREE_HAND_GAP, above_floor, outside_hull, outside_surface
 from rog_models.solve.feet import Feet, plant, with_toes_bent
 from rog_models.solve.grips import Grips, Wish, grip
 from rog_models.solve.ik import LIMBS, solve_body
@@ -20,9 +21,6 @@ from rog_models.solve.terms import palms, reach, soles
 from rog_models.timeline import ease, sampled, smoothed, widened
 
 STRIDE = 3  # Most of the work is done on every third frame.
-_LEGS = ("thigh", "shin", "hips")
-_TRUNK = ("belly", "ribs", "chest", "head")
-_ARMS = ("upper_arm", "forearm", "hand", "fingers")
 
 
 @dataclass(frozen=True)
@@ -73,13 +71,13 @@ class Contacts:
         return terms + [palms(self.grips.normals[every], 7 * closeness)] * turn_palms
 
     def _clear_of_object(self, every: slice) -> list[Term]:
-        arms, obstacle = Spheres.along(self.motion.offsets, *_ARMS), Obstacle.of(self.motion[every], self.shape)
+        arms, obstacle = Spheres.along(self.motion.offsets, *ARMS), Obstacle.of(self.motion[every], self.shape)
         closeness = self.grips.closeness[every].numpy()
         gap = np.full((len(closeness), len(arms.bone)), SKIN / 2, np.float32)
         for hand, wrist in enumerate(WRISTS):
-            gap[:, arms.bone == wrist] = FREE_HAND_GAP - (FREE_HAND_GAP + 0.02) * closeness[:, hand, None]
+            gap[:, arms.bone == wrist] = FREE_HAND_GAP - (FREE_HAND_GAP + 0.02) * closeness[:, hand, None] ** 2
         return [
-            outside_hull(Spheres.along(self.motion.offsets, *_LEGS, *_TRUNK), obstacle),
+            outside_hull(Spheres.along(self.motion.offsets, *LEGS, *TRUNK), obstacle),
             outside_surface(arms, obstacle, self.shape.distances, gap),
             above_floor(Spheres.along(self.motion.offsets, "thigh", "fingers")),
         ]
@@ -87,7 +85,7 @@ class Contacts:
 
 def _step_back(motion: Motion, shape: Shape) -> Tensor:
     """(T, 3): a smooth move of the whole body that takes most of the legs' overlap with the object away."""
-    legs, rough = Spheres.along(motion.offsets, *_LEGS), motion[::STRIDE]
-    distance = way_out(Obstacle.of(rough, shape), legs.placed(rough), legs.radius - 0.02, rough.away)
+    legs, rough = Spheres.along(motion.offsets, *LEGS), motion[::STRIDE]
+    distance = way_out(Obstacle.of(rough, shape), rough.centres(legs), legs.radius - 0.02, rough.away)
     distance = smoothed(widened(distance.clamp_max(0.3), 3), 3)
     return sampled(smoothed(rough.away, 2) * distance[:, None], torch.arange(len(motion)) / STRIDE)

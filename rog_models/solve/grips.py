@@ -12,7 +12,7 @@ from rog_models.geometry.vectors import ZERO, Vector, add, along, dot, norm, put
 from rog_models.jit import Array, inner
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
-from rog_models.timeline import eased, runs
+from rog_models.timeline import eased, runs, smoothed
 
 REACHING = 11  # Frames in which a hand closes in on its grip, or leaves it.
 CANDIDATES = 96
@@ -54,6 +54,7 @@ def grip(motion: Motion, shape: Shape, wish: Wish) -> Grips:
             holds.append((hand, start, stop, point))
     held = np.array(holds, int).reshape(-1, 4)
     palms, normals, closeness = _closed_in(free.palms, free.normals, shape.points, shape.normals, held)
+    palms += smoothed(_way_out(shape.distances, palms, closeness), 1.5) * (1 - closeness[..., None] ** 4)
     return Grips(motion.from_object(palms), normals @ motion.R_world_object.mT, closeness)
 
 
@@ -112,3 +113,14 @@ def _closed_in(palms: Array, facings: Array, points: Array, normals: Array, hold
             put(facings[t, hand], unit(along(scaled(vector(facings[t, hand]), 1 - near), normal, near)))
             closeness[t, hand] = max(np.float64(closeness[t, hand]), near)
     return palms, facings, closeness
+
+
+@kernel
+def _way_out(grid: Grid, palms: Array, closeness: Array) -> Array:
+    """(T, 2, 3): the move that takes each palm clear of the object, since the straight way to a grip may cross it."""
+    moves = np.empty(palms.shape, np.float32)
+    for t in range(len(palms)):
+        for hand in range(2):
+            distance, outward = field_at(grid, vector(palms[t, hand]))
+            put(moves[t, hand], scaled(outward, max(PALM_DEPTH + 0.08 * (1 - closeness[t, hand]) - distance, 0.0)))
+    return moves

@@ -30,6 +30,7 @@ from rog_models.timeline import eased, runs, smoothed, steps, tidied, widened
 
 SHORTEST_HOLD = 12  # Frames; and a hand does not let go for less.
 SETTLING = 6  # Frames after a grasp, and before a release, in which the object's motion fades.
+LETTING_GO = 14  # Frames at the end, in which nothing touches the object.
 HOVER = 0.025  # Metres; a height below this is noise, and the object is on the floor.
 WOBBLE = 0.03  # Radians; likewise for a tilt.
 
@@ -58,7 +59,9 @@ def _touching(likely: Tensor, moving: Tensor) -> Tensor:
         share = likely[start:stop, :2].mean(0)
         if not (hands.any(-1) | feet.any(-1))[start:stop].all() and not feet[start:stop].any():
             hands[start:stop, share >= 0.7 * share.max()] = True
-    return torch.cat([tidied(hands, SHORTEST_HOLD, SHORTEST_HOLD), feet], -1)
+    touching = torch.cat([tidied(hands, SHORTEST_HOLD, SHORTEST_HOLD), feet], -1)
+    touching[-LETTING_GO:] &= ~touching[-1]
+    return touching
 
 
 @kernel
