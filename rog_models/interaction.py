@@ -15,6 +15,7 @@ from rog_models.files import StrPath, written_whole
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2 << 30  # Unpacked.
+BONE_TOLERANCE = 0.05  # Metres by which a bone's length in `joint_positions` may differ from its rest offset's.
 
 Floats = NDArray[np.float32]
 
@@ -55,6 +56,7 @@ class Interaction:
     up: str = "z"
     object_glb: bytes = b""  # The object with its own materials, if it has any; see `ObjectMesh.glb`.
     fps: int = FPS
+    object_shift: tuple[float, ...] = (0.0, 0.0, 0.0)  # The user's vertices less `object_vertices`; see `ObjectMesh`.
 
     joint_names = JOINT_NAMES
     parents = PARENTS
@@ -78,6 +80,9 @@ class Interaction:
             raise InputError("object_faces names vertices that object_vertices lacks.")
         if self.fps <= 0:
             raise InputError(f"fps is {self.fps}; it must be positive.")
+        lengths = np.linalg.norm(self.joint_positions[:, 1:] - self.joint_positions[:, PARENTS[1:]], axis=-1)
+        if (miss := abs(lengths - np.linalg.norm(self.rest_offsets[1:], axis=-1)).max()) > BONE_TOLERANCE:
+            raise InputError(f"A bone in joint_positions is {miss:.3g} m off its length in rest_offsets; use metres.")
 
     def __repr__(self) -> str:
         return f"Interaction({self.command!r}, seed={self.seed}, {self.frames} frames)"
@@ -106,7 +111,15 @@ class Interaction:
         return self.object_to_world(self.object_anchor[None])[:, 0]
 
     def object_to_world(self, points: NDArray[np.floating]) -> Floats:
-        """(N, 3) points of the mesh's frame as (T, N, 3) in the world."""
+        """(N, 3) points of the mesh's frame as (T, N, 3) in the world.
+
+        If the mesh was shifted, they may be the user's own coordinates or those of `object_vertices`. The two are
+        a kilometre or more apart, so each point is taken in the one that puts it nearer to the object.
+        """
+        shifted = np.subtract(points, self.object_shift)
+        points = np.where(
+            (np.linalg.norm(shifted, axis=-1) < np.linalg.norm(points, axis=-1))[:, None], shifted, points
+        )
         R_world_object = Rotation.from_quat(self.object_rotation).as_matrix()
         return (points @ R_world_object.transpose(0, 2, 1) + self.object_position[:, None]).astype(np.float32)
 
@@ -141,16 +154,19 @@ class Interaction:
             with np.load(path, allow_pickle=False) as stored:
                 if (version := int(stored["format_version"])) != FORMAT_VERSION:
                     raise InputError(f"its format is version {version}; this rog_ros reads {FORMAT_VERSION}.")
+                if tuple(stored["joint_names"]) != JOINT_NAMES:
+                    raise InputError("its joint_names are not those of this skeleton, in their order.")
                 return cls(
                     **{name: stored[name] for name in _ARRAYS},
                     command=str(stored["command"]),
                     seed=int(stored["seed"]),
                     actions=tuple(stored["actions"].tolist()),
-                    quality=json.loads(str(stored["quality"])),
+                    quality={name: float(value) for name, value in json.loads(str(stored["quality"])).items()},
                     units=str(stored["units"]),
                     up=str(stored["up"]),
                     object_glb=stored["object_glb"].tobytes(),
                     fps=int(stored["fps"]),
+                    object_shift=tuple(np.reshape(stored.get("object_shift", np.zeros(3)), 3).astype(float).tolist()),
                 )
-        except (OSError, KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        except Exception as error:  # zipfile, its codecs and numpy raise a dozen kinds for a damaged file.
             raise InputError(f"Cannot read {path} as an interaction: {error}") from error

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from rog_models.body.kinematics import to_local
-from rog_models.body.skeleton import BONES, PELVIS, checked_offsets
+from rog_models.body.skeleton import BONES, PELVIS, TOES, checked_offsets
 from rog_models.contacts import with_contacts
 from rog_models.errors import SceneError
 from rog_models.files import StrPath
@@ -25,6 +25,7 @@ from rog_models.motion import Motion
 if TYPE_CHECKING:
     from trimesh import Scene, Trimesh
 
+FARTHEST_PERSON = 6.0  # Metres from the object, at the end of a clip that another goes on from.
 KEPT_SHAPES = 16  # Of about 2 MB each.
 
 
@@ -39,7 +40,9 @@ class PreparedObject:
 
     @classmethod
     def within(cls, clip: Interaction) -> "PreparedObject":
-        return cls.of(ObjectMesh(clip.object_vertices, clip.object_faces, clip.units, clip.up, clip.object_glb))
+        return cls.of(
+            ObjectMesh(clip.object_vertices, clip.object_faces, clip.units, clip.up, clip.object_glb, clip.object_shift)
+        )
 
     def interaction(self, motion: Motion, key_points: Tensor, **about: Any) -> Interaction:
         """`key_points` are in the shape's frame; `about` is the command, the seed and the like."""
@@ -58,6 +61,7 @@ class PreparedObject:
             units=self.mesh.units,
             up=self.mesh.up,
             object_glb=self.mesh.glb,
+            object_shift=self.mesh.shift,
             **about,
         )
 
@@ -72,9 +76,20 @@ class PreparedObject:
         if theirs.shape != ours.shape or not np.allclose(theirs, ours, atol=1e-4):
             raise SceneError("The clip to go on from has another mesh than this request.")
         checked_offsets(clip.rest_offsets)
+        if not np.allclose(clip.object_anchor, self.mesh.anchor, atol=1e-3, rtol=0):
+            raise SceneError("The clip to go on from has an object_anchor that is not its mesh's.")
         last = self.motion(clip)[-1:]
         if last.anchor[0, 2].abs() > 0.02 or last.R_world_object[0, 2, 2] < 0.999:
             raise SceneError("The clip to go on from does not end with the object upright on the floor.")
+        if not np.allclose(last.joints[0], clip.joint_positions[-1], atol=0.01, rtol=0):
+            raise SceneError("The clip to go on from has joint_positions that its joint_rotations do not give.")
+        if last.joints[0, TOES, 2].min().abs() > 0.1 or last.R_world_bone[0, PELVIS, 2, 2] < -0.5:
+            raise SceneError("The clip to go on from does not end with the person standing on the floor.")
+        if (apart := (last.pelvis - last.anchor).norm()) > FARTHEST_PERSON:
+            raise SceneError(
+                f"The clip to go on from ends with the person {apart:.3g} m from the object; "
+                f"the limit is {FARTHEST_PERSON:g} m."
+            )
         return last
 
     def motion(self, clip: Interaction) -> Motion:

@@ -2,7 +2,6 @@
 
 import contextlib
 import secrets
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
@@ -29,7 +28,7 @@ from rog_models.planning.scene import FloorPose, Scene
 from rog_models.planning.staging import Leg
 from rog_models.prepared import MeshSource, PreparedObject, PreparedObjects
 from rog_models.quality import figures
-from rog_models.runtime import chosen_device
+from rog_models.runtime import chosen_device, request_lock
 from rog_models.sampling.fast import FastSampler
 from rog_models.sampling.paper import PaperSampler
 from rog_models.sampling.sampler import Sampler
@@ -81,7 +80,7 @@ class Synthesizer:
             solving,
         )
         self._objects = PreparedObjects()
-        self._turn = threading.RLock()
+        self._turn = request_lock()
 
     @property
     def actions(self) -> tuple[str, ...]:

@@ -1,3 +1,4 @@
+import contextlib
 from dataclasses import fields, replace
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 from rog_models import InputError, Interaction
 from rog_models.files import written_whole
+from rog_models.geometry.furniture import block
 
 
 def test_saving_keeps_every_field_without_pickle(clip, tmp_path):
@@ -25,6 +27,9 @@ def test_saving_keeps_every_field_without_pickle(clip, tmp_path):
         ({"contacts": np.zeros((3, 4))}, "contacts has the shape"),
         ({"rest_offsets": np.full((24, 3), np.inf)}, "not finite"),
         ({"object_faces": [[0, 1, 10**6]]}, "names vertices"),
+        ({"joint_names": ["pelvis"]}, "joint_names"),
+        ({"quality": "[1]"}, "Cannot read"),
+        ({"rest_offsets": np.ones((24, 3))}, "use metres"),
         ({"command": np.array([{}])}, "pickle"),
     ],
 )
@@ -44,6 +49,40 @@ def test_a_cut_or_damaged_file_is_refused(clip, tmp_path):
         path.write_bytes(data)
         with pytest.raises(InputError, match="Cannot read"):
             Interaction.load(path)
+
+
+def test_any_damage_to_a_compressed_file_is_refused_or_harmless(clip, tmp_path):
+    path, rng = tmp_path / "clip.npz", np.random.default_rng(0)
+    clip.save(path)
+    np.savez_compressed(path, **np.load(path))
+    whole = path.read_bytes()
+    for at in [*rng.integers(len(whole), size=40), *range(len(whole) - 600, len(whole), 15)]:
+        path.write_bytes(whole[:at] + rng.bytes(8) + whole[at + 8 :])
+        with contextlib.suppress(InputError):
+            assert np.array_equal(Interaction.load(path).joint_positions, clip.joint_positions)
+
+
+def test_a_result_places_the_users_own_vertices_of_a_far_mesh(rog, tmp_path):
+    box = block((0.4, 0.4, 0.4)).apply_translation((5000, -4e6, 0))
+    rog.generate(box, "push it", seed=0).save(tmp_path / "clip.npz")
+    clip = Interaction.load(tmp_path / "clip.npz")
+    for vertices in box.vertices, clip.object_vertices:
+        assert clip.object_to_world(vertices)[0].mean(0) == pytest.approx([0, 0, 0.2], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("field", "change", "cause"),
+    [
+        ("joint_positions", lambda joints: 1000 * joints, "use metres"),
+        ("joint_positions", lambda joints: joints[..., [0, 2, 1]], "joint_rotations do not give"),
+        ("joint_positions", lambda joints: np.add(joints, (0, 0, 1)), "standing on the floor"),
+        ("object_position", lambda places: places * (1000, 1000, 1), "from the object"),
+        ("object_anchor", lambda anchor: np.add(anchor, (1, 0, 0)), "object_anchor"),
+    ],
+)
+def test_an_edited_clip_is_not_continued(rog, chair, clip, field, change, cause):
+    with pytest.raises(InputError, match=cause):
+        rog.generate(chair, "push it", after=replace(clip, **{field: change(getattr(clip, field))}))
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

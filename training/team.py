@@ -27,12 +27,13 @@ class Team:
     @classmethod
     @contextmanager
     def joined(cls, device: str | None) -> Iterator["Team"]:
-        where = chosen_device(device)
         if not distributed.is_torchelastic_launched():
-            yield cls(where)
+            yield cls(chosen_device(device))
             return
+        if (device or "cuda").startswith("cuda") and torch.cuda.is_available():
+            device = f"cuda:{os.environ['LOCAL_RANK']}"  # All processes must agree, so none falls back to the CPU.
+        where = chosen_device(device)
         if where.type == "cuda":
-            where = chosen_device(f"cuda:{os.environ['LOCAL_RANK']}")
             torch.cuda.set_device(where)
         distributed.init_process_group("nccl" if where.type == "cuda" else "gloo", timeout=PATIENCE)
         try:
