@@ -1,21 +1,27 @@
 """One clip in the 3D scene."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import viser
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.mannequin import mannequin
+from rog_models.body.skeleton import PELVIS
 from rog_models.geometry.coarse import simplified
 from rog_models.interaction import Interaction
 from rog_ros.mapping.trajectories import LIMB_JOINTS
 from rog_tools.formats.axes import R_YUP_WORLD
 from rog_tools.formats.glb import OBJECT_COLOR
+from rog_tools.viewer.marks import Place, Pose, add_pin
 
 MAX_DRAWN_TRIANGLES = 200_000
 MAX_DRAWN_GLB_BYTES = 32 << 20
 _IDF_RANGE = 0.5  # Metres. Longer entries of the field are left out, or its 576 lines would hide the scene.
-_NEAR, _FAR = np.array((230, 0, 0)), np.array((0, 30, 200))
+_NEAR, _FAR = np.array((230, 0, 0)), np.array((0, 30, 200))  # The colours of an entry of no length, and of that range.
+_KEY_POINT_COLOR, _PATH_COLOR, _CONTACT_COLOR = (255, 200, 40), (196, 110, 20), (50, 220, 110)
+_CAPTION_HEIGHT = 1.0  # Metres above the pelvis.
 
 
 def add_object(
@@ -29,13 +35,25 @@ def add_object(
 
 
 class Actor:
-    def __init__(self, scene: viser.SceneApi, name: str, clip: Interaction) -> None:
+    """The person, the object, its path and the places that were asked for, under `root`, which starts hidden.
+
+    `extent` is (N, 3) points, in the frame of `root`, that they reach during the clip.
+    """
+
+    def __init__(
+        self, scene: viser.SceneApi, name: str, clip: Interaction, places: Mapping[Place, Pose] | None = None
+    ) -> None:
         self.clip = clip
-        self.root = scene.add_frame(name, show_axes=False)
+        self.root = scene.add_frame(name, show_axes=False, visible=False)
         turns = Rotation.from_matrix(clip.world_rotations().reshape(-1, 3, 3))
         self._wxyz = np.roll(turns.as_quat(), 1, axis=1).reshape(clip.frames, -1, 4)
         self._key_points = clip.object_to_world(clip.key_points)
-        self.extent = np.concatenate([clip.joint_positions, self._key_points], axis=1).reshape(-1, 3)
+        self._caption_path = clip.joint_positions[:, PELVIS] + (0, 0, _CAPTION_HEIGHT)
+        self._caption = scene.add_label(f"{name}/caption", "", font_screen_scale=1.5, anchor="bottom-center")
+        reached = [clip.joint_positions, self._key_points, self._caption_path[:, None]]
+        self.extent = np.concatenate(reached, axis=1).reshape(-1, 3)
+        for place, pose in (places or {}).items():
+            add_pin(scene, f"{name}/{place.label}", place, pose)
         self._parts = [
             (part.bone, scene.add_mesh_simple(f"{name}/body/{number}", part.vertices, part.faces, color=part.color))
             for number, part in enumerate(mannequin(clip.rest_offsets).parts())
@@ -43,21 +61,26 @@ class Actor:
         self._object = scene.add_frame(f"{name}/object", show_axes=False)
         add_object(scene, f"{name}/object/mesh", clip.object_vertices, clip.object_faces, clip.object_glb)
         self._dots = scene.add_point_cloud(
-            f"{name}/object/key_points", clip.key_points, (255, 200, 40), point_size=0.025, point_shape="circle"
+            f"{name}/object/key_points", clip.key_points, _KEY_POINT_COLOR, point_size=0.025, point_shape="circle"
         )
         path = clip.anchor_path
-        scene.add_line_segments(f"{name}/path", np.stack([path[:-1], path[1:]], axis=1), (196, 110, 20))
+        scene.add_line_segments(f"{name}/path", np.stack([path[:-1], path[1:]], axis=1), _PATH_COLOR)
         self._contacts = [
-            scene.add_icosphere(f"{name}/contact/{joint}", 0.06, (50, 220, 110), opacity=0.7, cast_shadow=False)
+            scene.add_icosphere(f"{name}/contact/{joint}", 0.06, _CONTACT_COLOR, opacity=0.7, cast_shadow=False)
             for joint in LIMB_JOINTS
         ]
         lines = np.zeros((len(clip.joint_names) * len(clip.key_points), 2, 3), np.uint8)
         self._idf = scene.add_line_segments(f"{name}/idf", lines, lines, thickness=0.007)
 
+    def set_caption(self, text: str) -> None:
+        """Write a few words above the person."""
+        self._caption.text, self._caption.visible = text, bool(text)
+
     def show(self, frame: int, contacts: bool, idf: bool) -> None:
-        """A clip that is shorter than the timeline holds its last frame."""
+        """Pose everything for a frame. A clip that is shorter than the timeline holds its last frame."""
         clip, frame = self.clip, min(frame, self.clip.frames - 1)
         joints = clip.joint_positions[frame]
+        self._caption.position = self._caption_path[frame]
         for bone, part in self._parts:
             part.position, part.wxyz = joints[bone], self._wxyz[frame, bone]
         self._object.position, self._object.wxyz = clip.object_position[frame], np.roll(clip.object_rotation[frame], 1)

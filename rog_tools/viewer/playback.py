@@ -1,61 +1,85 @@
 # mypy: disable-error-code="misc"
 # mypy takes the `value` of viser's controls for read-only.
-"""The timeline, and which of the results is on show."""
+"""The clips on screen, and their timeline."""
 
+import html
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import count
 
 import numpy as np
 import viser
 
-from rog_models.errors import InputError
 from rog_models.interaction import Interaction
-from rog_tools.summary import summary
+from rog_tools.summary import one_line, summary
 from rog_tools.viewer.actor import Actor
-from rog_tools.viewer.camera import look_at
-from rog_tools.viewer.desk import as_html
+from rog_tools.viewer.camera import Cameras, Points
+from rog_tools.viewer.marks import Place, Pose
 
 MAX_CLIPS = 8
+_GAP = 0.8  # Metres between clips that stand side by side.
+
+
+def as_html(*lines: str) -> str:
+    """Text that stays text, whatever a command or a file's name holds."""
+    style = "padding:0 .75em .5em;font-size:.8em;overflow-wrap:anywhere"
+    return f'<div role="status" style="{style}">{"<br>".join(html.escape(one_line(line)) for line in lines)}</div>'
 
 
 class Playback:
-    def __init__(self, server: viser.ViserServer) -> None:
-        self._server, gui = server, server.gui
+    """Plays the variations of one result. `tick` draws; the controls only change what it finds."""
+
+    def __init__(self, server: viser.ViserServer, cameras: Cameras) -> None:
+        self._server, self._cameras, gui = server, cameras, server.gui
         self._actors: list[Actor] = []
+        self._names = (f"/clip{number}" for number in count())
         self._lock = threading.Lock()
-        self._time, self._last_tick = 0.0, time.monotonic()
+        self._seconds, self._last_tick = 0.0, time.monotonic()
         self._drawn: object = None
-        with gui.add_folder("Result", visible=False) as self.folder:
-            self._choice = gui.add_dropdown("Variation", ["1"])
-            self._together = gui.add_checkbox("Side by side", False)
+        self.is_old = False  # Whether a later request was refused.
+        with gui.add_folder(None, visible=False) as self.controls:
+            self.variation = gui.add_dropdown("Variation", ["1"])
+            self._side_by_side = gui.add_checkbox("Side by side", False)
             self._playing = gui.add_checkbox("Play", True)
             self._frame = gui.add_slider("Frame", 0, 1, 1, 0)
             self._contacts = gui.add_checkbox("Contacts", True)
             self._idf = gui.add_checkbox("IDF", False)
-            self._about = gui.add_html("")
+            self._about = gui.add_html("", order=np.inf)
         self._frame.on_update(self._scrubbed)
-        self._together.on_update(lambda _: self._arrange())
+        self._side_by_side.on_update(self._rearrange)
+        self.variation.on_update(self._rearrange)
 
     @property
-    def chosen(self) -> Interaction:
-        with self._lock:
-            return self._actors[int(self._choice.value) - 1].clip
+    def index(self) -> int:
+        """Of the chosen variation."""
+        return max(min(int(self.variation.value), len(self._actors)) - 1, 0)
 
-    def play(self, clips: Sequence[Interaction]) -> None:
-        """Replace the results, and start from their first frame."""
-        if len(clips) > MAX_CLIPS:
-            raise InputError(f"The page plays at most {MAX_CLIPS} clips at once, not {len(clips)}.")
+    @property
+    def chosen(self) -> Interaction | None:
+        with self._lock:
+            return self._actors[self.index].clip if self._actors else None
+
+    def points(self) -> Points:
+        """(N, 3) world points that the visible clips reach."""
+        with self._lock:
+            reached = [actor.extent + actor.root.position for actor in self._visible()]
+        return np.concatenate([np.empty((0, 3)), *reached])
+
+    def play(self, clips: Sequence[Interaction], places: Mapping[Place, Pose]) -> None:
+        """Replace the clips on screen, and start from their first frame."""
+        actors = [Actor(self._server.scene, next(self._names), clip, places) for clip in clips]
         with self._lock:
             for actor in self._actors:
                 actor.root.remove()
-            self._actors = [Actor(self._server.scene, f"/result{n}", clip) for n, clip in enumerate(clips)]
-            self._choice.value, self._choice.options = "1", [str(n + 1) for n in range(len(clips) or 1)]
-            self._choice.visible = self._together.visible = len(clips) > 1
-            self._frame.value, self._frame.max = 0, max((clip.frames - 1 for clip in clips), default=1)
-            self.folder.visible, self._playing.value = bool(clips), True
-            self._time, self._last_tick, self._drawn = 0.0, time.monotonic(), None
-            self._arrange()
+            self._actors, self.is_old = actors, False
+            self.variation.value, self.variation.options = "1", [str(n + 1) for n in range(len(clips) or 1)]
+            self.variation.visible = self._side_by_side.visible = len(clips) > 1
+            last_frames = [round(clip.duration * clips[0].fps) for clip in clips]
+            self._frame.value, self._frame.max = 0, max([1, *last_frames])
+            self.controls.visible, self._playing.value = bool(clips), True
+            self._seconds, self._last_tick, self._drawn = 0.0, time.monotonic(), None
+            self._arrange(self._cameras.rightwards())
 
     def tick(self) -> None:
         """Move on by the time since the last call, and draw what has changed."""
@@ -65,30 +89,53 @@ class Playback:
                 return
             fps = self._actors[0].clip.fps
             if self._playing.value:
-                self._time = (self._time + elapsed) % ((self._frame.max + 1) / fps)
-                self._frame.value = int(self._time * fps)
-            controls = self._frame, self._choice, self._together, self._contacts, self._idf
-            if (state := [control.value for control in controls]) != self._drawn:
+                self._seconds = (self._seconds + elapsed) % ((self._frame.max + 1) / fps)
+                self._frame.value = int(self._seconds * fps)
+            controls = self.variation, self._side_by_side, self._contacts, self._idf
+            if (state := (self._seconds, self.is_old, *(control.value for control in controls))) != self._drawn:
                 self._drawn = state
                 with self._server.atomic():
                     self._draw()
 
-    def _scrubbed(self, event: viser.GuiEvent) -> None:
-        if event.client is not None and self._actors:
-            self._playing.value, self._time = False, self._frame.value / self._actors[0].clip.fps
+    async def _scrubbed(self, event: viser.GuiEvent) -> None:
+        frame = min(max(self._frame.value, 0), self._frame.max)
+        if event.client is not None:
+            with self._lock:
+                if self._actors:
+                    self._playing.value, self._seconds = False, frame / self._actors[0].clip.fps
+
+    def _visible(self) -> list[Actor]:
+        return self._actors if self._side_by_side.value else self._actors[self.index : self.index + 1]
 
     def _draw(self) -> None:
-        chosen = self._actors[int(self._choice.value) - 1]
-        self._about.content = as_html(*(f"{name}: {text}" for name, text in summary(chosen.clip).items()))
-        for actor in self._actors:
-            actor.root.visible = self._together.value or actor is chosen
+        lines = [f"{name}: {text}" for name, text in summary(self._actors[self.index].clip).items()]
+        self._about.content = as_html(*["An old result: the last request was refused."] * self.is_old, *lines)
+        visible = self._visible()
+        for index, actor in enumerate(self._actors):
+            actor.root.visible = actor in visible
             if actor.root.visible:
-                actor.show(int(self._frame.value), self._contacts.value, self._idf.value)
+                number = f"{index + 1} " * (len(self._actors) > 1)
+                actor.set_caption((number + "(old)" * self.is_old).strip())
+                actor.show(int(self._seconds * actor.clip.fps + 1e-6), self._contacts.value, self._idf.value)
 
-    def _arrange(self) -> None:
-        """Put the results in a row or on the same spot, and look at them."""
-        if actors := self._actors:
-            spacing = 0.5 + max(np.ptp(actor.extent[:, 1]) for actor in actors)
-            for number, actor in enumerate(actors):
-                actor.root.position = 0, self._together.value * spacing * number, 0
-            look_at(self._server, np.concatenate([actor.extent + actor.root.position for actor in actors]))
+    def _rearrange(self, event: viser.GuiEvent) -> None:
+        if event.client is None:
+            return
+        is_layout = event.target is self._side_by_side
+        if is_layout:
+            with self._lock:
+                self._arrange(self._cameras.rightwards(event.client))
+        if len(points := self.points()):
+            self._cameras.fit(points, only_if_hidden=not is_layout)
+
+    def _arrange(self, right: Points) -> None:
+        """Put each clip where it happens, or side by side in a row from the first along a unit vector."""
+        axes = np.array([right, np.cross((0, 0, 1), right)])  # Across the view, and into it.
+        for index, actor in enumerate(self._actors):
+            seen = actor.extent @ axes.T
+            low, high = seen.min(axis=0), seen.max(axis=0)
+            left_middle = np.array((low[0], (low[1] + high[1]) / 2))
+            if index == 0:
+                slot = left_middle
+            actor.root.position = (slot - left_middle) @ axes * self._side_by_side.value
+            slot = slot + np.array((high[0] - low[0] + _GAP, 0))

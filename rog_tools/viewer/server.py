@@ -16,6 +16,7 @@ from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
 from rog_models.errors import InputError
+from rog_tools.viewer.page import customised
 
 _REFUSAL = "This viewer answers only its own page. Open the address that `rog view` printed.\n"
 
@@ -49,7 +50,11 @@ class PrivateServer(viser.ViserServer):
         def respond(connection: ServerConnection, request: Request) -> Response | None:
             if not self._admits(request.headers):
                 return connection.respond(HTTPStatus.FORBIDDEN, _REFUSAL)
+            request.headers.pop("Accept-Encoding", None)  # The page is edited below, so it must not be compressed.
             if (response := process_request(connection, request)) is not None:
+                response.body = customised(response.body)
+                response.headers.pop("Content-Length", None)
+                response.headers["Content-Length"] = str(len(response.body))
                 # A link can tell viser's page to load a scene from elsewhere, and a scene can hold a script.
                 response.headers["Content-Security-Policy"] = "connect-src 'self' data: blob:"
             return response

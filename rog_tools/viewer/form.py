@@ -1,0 +1,94 @@
+# mypy: disable-error-code="misc"
+# mypy takes the `value` of viser's controls for read-only.
+"""The controls that make a request: the object, the command, the places and the options."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import viser
+
+from rog_models.errors import InputError
+from rog_models.geometry.frames import AXES, COMMON_UNITS
+from rog_tools.viewer.marks import GOAL, OBJECT, PERSON, PLACES, WAYPOINT, Mark, Place, Pose, typed_number
+from rog_tools.viewer.objects import ObjectSource
+from rog_tools.viewer.playback import MAX_CLIPS, as_html
+
+AS_IN_FILE = "as in the file"
+_MAX_SEED_DIGITS = 19
+_DROP_HINT = """<div style="margin:0 .75em .5em;padding:.5em;border:1px dashed gray;border-radius:4px;font-size:.8em;
+text-align:center">Drop a mesh or saved .npz files anywhere</div>"""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the form held when Generate was pressed."""
+
+    command: str
+    count: int
+    seed: int | None
+    places: dict[Place, Pose]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """As keywords of `Synthesizer.variations`."""
+        return {
+            "seed": self.seed,
+            "object_at": self.places.get(OBJECT),
+            "person_at": self.places.get(PERSON),
+            "via": [self.places[WAYPOINT]] if WAYPOINT in self.places else [],
+            "goal": self.places.get(GOAL),
+        }
+
+
+class RequestForm:
+    """Enter in any field fires `submit`."""
+
+    def __init__(self, server: viser.ViserServer, on_move: Callable[[Mark, bool], None]) -> None:
+        gui = server.gui
+        gui.add_html(_DROP_HINT)
+        self.upload = gui.add_upload_button("Choose a file")
+        self.demo = gui.add_button("Back to the demo chair", color="gray")
+        self._object_name = gui.add_html("")
+        with gui.add_form(None) as self.submit:
+            self._command = gui.add_text("Command", "lift the chair")
+            self.generate = gui.add_button("Generate")
+            with gui.add_folder("Places", expand_by_default=False):
+                self._marks = [Mark(server, place, on_move) for place in PLACES]
+            with gui.add_folder("Options", expand_by_default=False):
+                self.units = gui.add_dropdown("Units", [AS_IN_FILE, *COMMON_UNITS])
+                self.up = gui.add_dropdown("Up axis", [AS_IN_FILE, *AXES])
+                self._count = gui.add_text("Variations", "1", hint=f"1 to {MAX_CLIPS}")
+                self._seed = gui.add_text("Seed", "", hint="Leave empty to draw one")
+        self._count.on_update(self._count_typed)
+
+    def show_object(self, source: ObjectSource) -> None:
+        self._object_name.content = as_html(f"Object: {source.name}")
+        self.units.value, self.up.value = source.units or AS_IN_FILE, source.up or AS_IN_FILE
+
+    def marked_places(self) -> dict[Place, Pose]:
+        """The ticked places whose fields hold numbers."""
+        places = {}
+        for mark in self._marks:
+            with suppress(InputError):
+                places[mark.place] = mark.pose
+        return {place: pose for place, pose in places.items() if pose}
+
+    def request(self) -> Request:
+        seed = self._seed.value.strip()
+        if seed and not (seed.isdecimal() and len(seed) <= _MAX_SEED_DIGITS):
+            raise InputError(f'Seed must be a whole number from 0 to 2**63 - 1, or empty, not "{seed[:40]}".')
+        places = {mark.place: pose for mark in self._marks if (pose := mark.pose)}
+        return Request(self._command.value, self._shown_count(), int(seed) if seed else None, places)
+
+    def _shown_count(self) -> int:
+        """The nearest count to what was typed, which the field then shows."""
+        count = min(max(round(typed_number(self._count)), 1), MAX_CLIPS) if self._count.value.strip() else 1
+        self._count.value = str(count)
+        return count
+
+    async def _count_typed(self, event: viser.GuiEvent) -> None:
+        if event.client and self._count.value.isdecimal():
+            with suppress(InputError):
+                self._shown_count()
