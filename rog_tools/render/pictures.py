@@ -9,13 +9,13 @@ from PIL import Image, ImageDraw, ImageFont
 from rog_models.body.mannequin import Mannequin
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
+from rog_tools.render.renderer import ClipRenderer
 from rog_tools.render.shading import BACKGROUND
-from rog_tools.render.stage import Stage
 
 GIF_FPS = 20  # A GIF counts in hundredths of a second, so 30 cannot be met.
 _INK = (40, 48, 62)
-_TITLE_HEIGHT = 22
-_STILL_CAMERA_TRAVEL = 2.5  # Metres.
+_TITLE_HEIGHT, _TITLE_FONT_SIZE, _MARGIN = 22, 15, 6  # Pixels.
+_STILL_CAMERA_TRAVEL = 2.5  # Metres. In a GIF, the camera follows a person who goes further.
 
 
 def sheet(
@@ -41,28 +41,28 @@ def sheet(
     page = Image.new("RGB", (columns * width, len(clips) * height), BACKGROUND)
     pen = ImageDraw.Draw(page)
     for row, (clip, title) in enumerate(zip(clips, titles, strict=True)):
-        stage, top = Stage(clip, figure, contacts=True), row * height + _TITLE_HEIGHT
+        renderer, top = ClipRenderer(clip, figure, contacts=True), row * height + _TITLE_HEIGHT
         shown = np.linspace(0, clip.frames - 1, frames).round().astype(int) if isinstance(frames, int) else frames
-        for column, picture in enumerate(stage.from_side(list(shown), size, follow=True, azimuth=azimuth)):
+        for column, picture in enumerate(renderer.from_side(list(shown), size, follow=True, azimuth=azimuth)):
             page.paste(picture, (column * width, top))
-            pen.text((column * width + 6, top + 2), f"{clip.times[shown[column]]:.1f} s", _INK)
+            pen.text((column * width + _MARGIN, top + 2), f"{clip.times[shown[column]]:.1f} s", _INK)
         if above:
-            page.paste(stage.from_above(size), (page.width - width, top))
-        pen.text((6, row * height + 3), " ".join(title.split()), _INK, ImageFont.load_default(15))
+            page.paste(renderer.from_above(size), (page.width - width, top))
+        pen.text((_MARGIN, row * height + 3), " ".join(title.split()), _INK, ImageFont.load_default(_TITLE_FONT_SIZE))
     return page
 
 
 def write_gif(
     clip: Interaction, path: Path, figure: Mannequin | None = None, size: tuple[int, int] = (480, 360)
 ) -> None:
-    """The clip in real time, looping."""
+    """Write the clip from the side as a GIF that loops and plays in real time."""
     frames = np.arange(0, clip.frames - 0.5, clip.fps / GIF_FPS).round().astype(int).tolist()
     travel = np.linalg.norm(np.ptp(clip.joint_positions[:, 0, :2], axis=0))
-    stage, follow = Stage(clip, figure), bool(travel > _STILL_CAMERA_TRAVEL)
+    renderer, follow = ClipRenderer(clip, figure), bool(travel > _STILL_CAMERA_TRAVEL)
     # One palette for all frames keeps still pixels the same, which the format then leaves out.
-    samples = stage.from_side(frames[:: len(frames) // 4 + 1], size, follow)
+    samples = renderer.from_side(frames[:: len(frames) // 4 + 1], size, follow)
     palette = Image.fromarray(np.concatenate(list(samples))).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
     first, *rest = (
-        p.quantize(palette=palette, dither=Image.Dither.NONE) for p in stage.from_side(frames, size, follow)
+        p.quantize(palette=palette, dither=Image.Dither.NONE) for p in renderer.from_side(frames, size, follow)
     )
     first.save(path, save_all=True, append_images=rest, duration=1000 // GIF_FPS, loop=0, optimize=False)

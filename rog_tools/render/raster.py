@@ -9,9 +9,14 @@ from rog_models.geometry.vectors import Vector, matrix, put, sub, times, transpo
 from rog_models.interaction import Floats
 from rog_models.jit import Array, Compiled, inner
 
+_FILL = 0.92  # The share of the picture's width or height that `Camera.framing` fills.
+_EDGE_TOLERANCE = 1e-5  # Of a barycentric weight, so that no pixel falls between two triangles.
+
 
 class Camera(NamedTuple):
-    eye: Floats
+    """A pinhole camera whose optical axis goes through the middle of its picture."""
+
+    eye: Floats  # (3,), in the world.
     R_camera_world: Floats  # Its rows point right, down and ahead.
     focal: float  # In pixels.
     width: int
@@ -21,38 +26,41 @@ class Camera(NamedTuple):
     def framing(
         cls, points: Floats, azimuth: float, elevation: float, distance: float, size: tuple[int, int]
     ) -> "Camera":
-        """The camera, seen from the points' centre at those angles, whose picture they just fill."""
+        """A camera `distance` metres from the centre of (N, 3) world points, zoomed so that they fill its picture.
+
+        Seen from that centre, it is `azimuth` radians anticlockwise from +X and `elevation` radians above the horizon.
+        """
         ahead = -np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)]) * np.cos(elevation)
         right = np.array([-np.sin(azimuth), np.cos(azimuth), 0])
         rotation = np.array([right, np.cross(ahead, right), ahead], np.float32)
         turned = points @ rotation.T
         eye = (turned.min(axis=0) + turned.max(axis=0)) / 2 - np.array((0, 0, distance), np.float32)
         seen = turned - eye
-        focal = 0.46 * (size / np.abs(seen[:, :2] / seen[:, 2:]).max(axis=0)).min()
+        focal = _FILL / 2 * (size / np.abs(seen[:, :2] / seen[:, 2:]).max(axis=0)).min()
         return cls((eye @ rotation).astype(np.float32), rotation, float(focal), *size)
 
     def project(self, points: Floats) -> Floats:
-        """(N, 3) world points, `projected`."""
+        """(N, 3) world points as (column, row, 1 / depth), in pixels and 1 / metres."""
         return _project(self, np.ascontiguousarray(points, np.float32))
 
-    def look(self, vertices: Floats, faces: NDArray[np.int32]) -> tuple[Floats, NDArray[np.int32], Floats]:
-        """For each pixel, the nearest surface: 1 / depth (0 for none), its face, and the face's corners' weights."""
-        nearness = np.zeros((self.height, self.width), np.float32)
-        face, weights = np.empty(nearness.shape, np.int32), np.empty((*nearness.shape, 3), np.float32)
-        _fill(self.project(vertices), faces, nearness, face, weights)
-        return nearness, face, weights
+    def rasterize(self, vertices: Floats, faces: NDArray[np.int32]) -> tuple[Floats, NDArray[np.int32], Floats]:
+        """For each pixel's nearest triangle: 1 / depth (0 if there is none), its index and the barycentric weights."""
+        inverse_depth = np.zeros((self.height, self.width), np.float32)
+        face, weights = np.empty(inverse_depth.shape, np.int32), np.empty((*inverse_depth.shape, 3), np.float32)
+        _fill(self.project(vertices), faces, inverse_depth, face, weights)
+        return inverse_depth, face, weights
 
 
 @inner
 def projected(camera: Camera, point: Vector) -> Vector:
-    """As (column, row, 1 / depth)."""
+    """One world point as (column, row, 1 / depth)."""
     x, y, z = times(matrix(camera.R_camera_world), sub(point, vector(camera.eye)))
     return x / z * camera.focal + camera.width / 2, y / z * camera.focal + camera.height / 2, 1 / z
 
 
 @inner
 def ray(camera: Camera, row: int, column: int) -> Vector:
-    """The world direction through a pixel, of depth 1."""
+    """The world vector from the eye through a pixel's centre, to a depth of 1 m."""
     x, y = (column + 0.5 - camera.width / 2) / camera.focal, (row + 0.5 - camera.height / 2) / camera.focal
     return times(transposed(matrix(camera.R_camera_world)), (x, y, 1.0))
 
@@ -66,8 +74,11 @@ def _project(camera: Camera, points: Array) -> Array:
 
 
 @Compiled
-def _fill(points: Floats, faces: NDArray[np.int32], nearness: Floats, face: NDArray[np.int32], weights: Floats) -> None:
-    height, width = nearness.shape
+def _fill(
+    points: Floats, faces: NDArray[np.int32], inverse_depth: Floats, face: NDArray[np.int32], weights: Floats
+) -> None:
+    """Draw triangles of projected points into the three buffers that `Camera.rasterize` returns."""
+    height, width = inverse_depth.shape
     for index in range(len(faces)):
         a, b, c = faces[index, 0], faces[index, 1], faces[index, 2]
         ax, ay, bx, by, cx, cy = points[a, 0], points[a, 1], points[b, 0], points[b, 1], points[c, 0], points[c, 1]
@@ -81,6 +92,6 @@ def _fill(points: Floats, faces: NDArray[np.int32], nearness: Floats, face: NDAr
                 v, w = (x * (cy - ay) - (cx - ax) * y) / area, ((bx - ax) * y - x * (by - ay)) / area
                 u = 1 - v - w
                 near = u * points[a, 2] + v * points[b, 2] + w * points[c, 2]
-                if min(u, v, w) >= -1e-5 and near > nearness[row, column]:
-                    nearness[row, column], face[row, column] = near, index
+                if min(u, v, w) >= -_EDGE_TOLERANCE and near > inverse_depth[row, column]:
+                    inverse_depth[row, column], face[row, column] = near, index
                     weights[row, column, 0], weights[row, column, 1], weights[row, column, 2] = u, v, w

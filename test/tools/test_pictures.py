@@ -8,8 +8,8 @@ from PIL import Image, ImageSequence
 from rog_tools.export import export
 from rog_tools.render.pictures import sheet
 from rog_tools.render.raster import Camera, ray
+from rog_tools.render.renderer import ClipRenderer
 from rog_tools.render.shading import Surface, View
-from rog_tools.render.stage import Stage
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -17,14 +17,14 @@ def test_each_pixel_has_the_nearest_triangle_on_its_ray(seed):
     rng = np.random.default_rng(seed)
     corners = rng.uniform(-1, 1, (12, 3, 3)).astype(np.float32)
     camera = Camera.framing(corners.reshape(-1, 3), rng.uniform(0, 6), rng.uniform(0, 1.4), 6, (40, 30))
-    nearness = camera.look(corners.reshape(-1, 3), np.arange(36, dtype=np.int32).reshape(-1, 3))[0]
+    inverse_depth = camera.rasterize(corners.reshape(-1, 3), np.arange(36, dtype=np.int32).reshape(-1, 3))[0]
     rays = np.reshape([ray(camera, *pixel) for pixel in np.ndindex(30, 40)], (30, 40, 1, 3))
     a, b, c = corners.transpose(1, 0, 2)
     equations = np.stack(np.broadcast_arrays(rays, a - b, a - c), axis=-1)
     depth, v, w = np.moveaxis(np.linalg.solve(equations, (a - camera.eye)[..., None])[..., 0], -1, 0)
     expected = np.where((v >= 0) & (w >= 0) & (v + w <= 1), 1 / depth, 0).max(axis=-1)
     assert (expected > 0).mean() > 0.15
-    assert np.isclose(nearness, expected, atol=1e-4).mean() > 0.998
+    assert np.isclose(inverse_depth, expected, atol=1e-4).mean() > 0.998
 
 
 def test_a_box_shades_the_floor_where_the_sun_is_hidden_however_it_is_wound():
@@ -58,6 +58,6 @@ def test_a_gif_moves_and_lasts_as_long_as_the_clip(clip, tmp_path):
 
 
 def test_footsteps_are_where_each_foot_rests(clip):
-    steps = Stage(clip).footsteps()
+    steps = ClipRenderer(clip).footsteps()
     assert {side for side, _ in steps} == {0, 1}
     assert all(clip.joint_positions[frame, 10 + side, 2] < 0.05 for side, frame in steps)
