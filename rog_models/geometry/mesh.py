@@ -1,4 +1,4 @@
-"""The object as everything else sees it: checked triangles, in metres, standing Z up."""
+"""`ObjectMesh`: the object's triangles, checked, in metres and with Z up."""
 
 import hashlib
 import logging
@@ -10,19 +10,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from rog_models.errors import MeshError
 from rog_models.geometry.frames import COMMON_UNITS, Units, Up, metres_per_unit, upright_rotation
-from rog_models.geometry.standing import check_standing
+from rog_models.geometry.standing import UpEvidence, checked_up_axis
 from rog_models.geometry.tidying import tidied
+from rog_models.mesh_io.limits import MAX_TRIANGLES as MAX_TRIANGLES
+from rog_models.mesh_io.limits import check_triangle_count
 
 MIN_SIZE = 0.08  # Metres, the longest edge of the upright bounding box.
 MAX_SIZE = 2.5
 MIN_THICKNESS = 0.001  # Metres, its shortest edge.
-MAX_TRIANGLES = 5_000_000
 MAX_ORIGIN_DISTANCE = 1000.0  # Metres. Further out, float32 cannot hold a pose to a tenth of a millimetre.
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectMesh:
-    """Made by `load_mesh` or `mesh_from_arrays`, which check it."""
+    """A rigid object's surface. Make one with `load_mesh` or `mesh_from_arrays`, which check it."""
 
     vertices: NDArray[np.float32] = field(repr=False)  # (V, 3), metres, Z up, with the mesh's own origin
     faces: NDArray[np.int32] = field(repr=False)  # (F, 3); neighbours are wound alike
@@ -30,12 +31,12 @@ class ObjectMesh:
     up: str = "z"
     # Empty, or the object with its materials in glTF's Y-up metres: (x, -z, y) of that scene is `vertices`.
     glb: bytes = field(default=b"", repr=False)
-    # What was subtracted from `vertices`: zero, unless the origin was beyond MAX_ORIGIN_DISTANCE.
+    # The user's upright vertices minus `vertices`, in metres: zero, unless they lie beyond MAX_ORIGIN_DISTANCE.
     shift: tuple[float, ...] = (0.0, 0.0, 0.0)
 
     @cached_property
     def digest(self) -> str:
-        """Equal for equal geometry, whatever file it came from."""
+        """The SHA-256 of the vertices and faces, which identifies the geometry whatever file it came from."""
         digest = hashlib.sha256(str(len(self.vertices)).encode())
         digest.update(self.vertices.tobytes())
         digest.update(self.faces.tobytes())
@@ -43,12 +44,12 @@ class ObjectMesh:
 
     @cached_property
     def size(self) -> NDArray[np.float32]:
-        """The edges of the upright bounding box."""
+        """(3,): the edges of the bounding box along X, Y and Z, in metres."""
         return np.ptp(self.vertices, axis=0)
 
     @cached_property
     def anchor(self) -> NDArray[np.float32]:
-        """The centre of the bounding box's bottom face."""
+        """(3,): the centre of the bounding box's bottom face, in the frame of `vertices`."""
         return self.vertices.min(axis=0) + self.size * np.array([0.5, 0.5, 0], np.float32)
 
 
@@ -56,36 +57,37 @@ def mesh_from_arrays(
     vertices: ArrayLike, faces: ArrayLike, *, units: Units | None = None, up: Up | None = None
 ) -> ObjectMesh:
     """Check (V, 3) vertices and (F, 3) indices, which are in metres and Z up unless the options say otherwise."""
-    return build_mesh(vertices, faces, "m" if units is None else units, "z" if up is None else up, up is not None)
+    return build_mesh(vertices, faces, "m" if units is None else units, UpEvidence(given=up))
 
 
-def build_mesh(vertices: ArrayLike, faces: ArrayLike, units: Units, up: Up, up_is_given: bool) -> ObjectMesh:
-    """`up_is_given` says that the caller chose the axis, so an odd way of resting is taken as meant."""
+def build_mesh(vertices: ArrayLike, faces: ArrayLike, units: Units, evidence: UpEvidence) -> ObjectMesh:
+    """Scale to metres, turn upright, tidy, and refuse what a person cannot handle."""
+    points, triangles = _checked_arrays(vertices, faces)
+    mesh = _upright_mesh(points, triangles, units, evidence.presumed)
+    if (up := checked_up_axis(mesh.vertices, mesh.faces, mesh.shift, evidence)) != mesh.up:
+        mesh = _upright_mesh(points, triangles, units, up)
+    if any(mesh.shift):
+        logging.getLogger(__name__).warning(
+            "The mesh lies far from its origin; %s m was subtracted from its vertices.", list(mesh.shift)
+        )
+    return mesh
+
+
+def _upright_mesh(points: NDArray[np.float64], triangles: NDArray[np.int64], units: Units, up: Up) -> ObjectMesh:
     scale, units_name = metres_per_unit(units)
     R_upright_file, up_name = upright_rotation(up)
-    points, triangles = _checked_arrays(vertices, faces)
-    points = points @ (scale * R_upright_file.T)
-    low, high = points.min(axis=0), points.max(axis=0)
-    _check_size(high - low, scale, units_name)
-    shift = np.zeros(3)
-    if (distance := np.linalg.norm(low)) > MAX_ORIGIN_DISTANCE:
-        shift = np.round(low)
-        logging.getLogger(__name__).warning(
-            "The mesh lies %.0f m from its origin; %s m was subtracted from its vertices.", distance, shift.tolist()
-        )
-    tidy_vertices, tidy_faces = tidied((points - shift).astype(np.float32), triangles)
-    check_standing(tidy_vertices, tidy_faces, R_upright_file, up_name, up_is_given)
-    tidy_vertices.flags.writeable = tidy_faces.flags.writeable = False
-    return ObjectMesh(tidy_vertices, tidy_faces, units_name, up_name, shift=tuple(shift.tolist()))
-
-
-def check_triangle_count(count: int) -> None:
-    if count > MAX_TRIANGLES:
-        raise MeshError(f"The mesh has {count:,} triangles and the limit is {MAX_TRIANGLES:,}. Decimate it.")
+    with np.errstate(all="ignore"):  # An overflow is refused as too large.
+        points = points @ (scale * R_upright_file.T)
+        low, high = points.min(axis=0), points.max(axis=0)
+        _check_size(high - low, scale, units_name)
+        shift = np.round(low) if np.linalg.norm(low) > MAX_ORIGIN_DISTANCE else np.zeros(3)
+    vertices, faces = tidied((points - shift).astype(np.float32), triangles)
+    vertices.flags.writeable = faces.flags.writeable = False
+    return ObjectMesh(vertices, faces, units_name, up_name, shift=tuple(shift.tolist()))
 
 
 def _checked_arrays(vertices: ArrayLike, faces: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """Well-formed arrays, without the vertices that no triangle uses."""
+    """Finite vertices and valid triangles, without collapsed triangles and the vertices that no other uses."""
     try:
         points, triangles = np.asarray(vertices, dtype=np.float64), np.asarray(faces)
     except (TypeError, ValueError) as error:
@@ -110,6 +112,12 @@ def _checked_arrays(vertices: ArrayLike, faces: ArrayLike) -> tuple[NDArray[np.f
             f"Vertex {broken.argmax()} is not finite: {points[broken.argmax()].tolist()}. "
             "Remove the NaN and infinite vertices, or export the mesh again."
         )
+    x = points[:, 0][triangles]  # Comparing one coordinate first spares nearly all of the work.
+    suspects = np.flatnonzero((x == np.roll(x, 1, axis=1)).any(axis=1))
+    corners = points[triangles[suspects]]
+    collapsed = suspects[(corners == np.roll(corners, 1, axis=1)).all(axis=2).any(axis=1)]
+    if 0 < len(collapsed) < len(triangles):  # Stray ones would stretch the bounding box.
+        return _checked_arrays(points, np.delete(triangles, collapsed, axis=0))
     return points[used], (np.cumsum(used) - 1)[triangles]
 
 

@@ -8,12 +8,20 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from rog_models.errors import MeshError
-from rog_models.geometry import mesh as mesh_module
 from rog_models.geometry.frames import metres_per_unit, upright_rotation
-from rog_models.geometry.furniture import KINDS, demo_object, random_furniture
+from rog_models.geometry.furniture import KINDS, block, demo_object, lathed, random_furniture
 from rog_models.geometry.mesh import mesh_from_arrays
+from rog_models.geometry.reading import load_mesh
+from rog_models.mesh_io import limits
 
 BOX = trimesh.creation.box((0.4, 0.6, 0.5))
+BIN = lathed((0.15, 0), (0.15, 0.6))
+DUMBBELL = lathed((0.06, 0), (0.06, 0.08), (0.015, 0.08), (0.015, 0.22), (0.06, 0.22), (0.06, 0.3))
+DUMBBELL.apply_transform(trimesh.transformations.rotation_matrix(np.pi / 2, (1, 0, 0))).apply_translation(
+    (0, 0.15, 0.06)
+)
+PILLOW = trimesh.creation.icosphere(2).apply_scale((0.3, 0.2, 0.08))
+PILLOW.apply_transform(trimesh.transformations.rotation_matrix(0.5, (1, 0, 0))).apply_translation((0, 0, 0.12))
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 
 
@@ -52,7 +60,7 @@ def test_the_digest_follows_the_geometry():
 
 def test_stray_vertices_repeats_and_collapsed_triangles_go():
     vertices = np.vstack([BOX.vertices, (900, 0, 0), (np.nan, 0, 0)])
-    mesh = mesh_from_arrays(vertices, np.vstack([BOX.faces, BOX.faces[:, ::-1], (0, 0, 1)]))
+    mesh = mesh_from_arrays(vertices, np.vstack([BOX.faces, BOX.faces[:, ::-1], (0, 0, 1), (0, 8, 8)]))
     assert mesh.digest == mesh_from_arrays(BOX.vertices, BOX.faces).digest
 
 
@@ -128,7 +136,7 @@ def test_refusals_name_the_cause(vertices, faces, options, cause):
 
 
 def test_too_many_triangles_are_refused(monkeypatch):
-    monkeypatch.setattr(mesh_module, "MAX_TRIANGLES", 11)
+    monkeypatch.setattr(limits, "MAX_TRIANGLES", 11)
     with pytest.raises(MeshError, match="12 triangles and the limit is 11"):
         mesh_from_arrays(BOX.vertices, BOX.faces)
 
@@ -176,6 +184,61 @@ def test_an_overhang_on_a_wide_base_passes_once_its_axis_is_confirmed():
     with pytest.raises(MeshError, match="meant to rest like this, set up='z'"):
         mesh_from_arrays(arc_lamp.vertices, arc_lamp.faces)
     assert mesh_from_arrays(arc_lamp.vertices, arc_lamp.faces, up="z").size[2] == pytest.approx(1.65)
+
+
+def saved(folder, extension, shape, degrees=0, is_centred=False):
+    """A file of a Z-up shape, turned about X: by -90 degrees for Y up."""
+    vertices, faces = turned(shape, "x", degrees)
+    stored = trimesh.Trimesh(vertices - is_centred * (vertices.min(0) + vertices.max(0)) / 2, faces, process=False)
+    stored.apply_scale(1000 if extension == "3mf" else 1).export(folder / f"shape.{extension}")
+    return folder / f"shape.{extension}"
+
+
+@pytest.mark.parametrize("shape", [lamp(), demo_object(), BIN, block((0.4, 0.6, 0.5), bottom=-0.01)])
+@pytest.mark.parametrize(("degrees", "up"), [(0, "z"), (-90, "y")])
+def test_an_obj_stands_on_the_plane_that_it_rests_on(tmp_path, shape, degrees, up):
+    mesh = load_mesh(saved(tmp_path, "obj", shape, degrees))
+    assert mesh.up == up
+    assert mesh.digest == load_mesh(tmp_path / "shape.obj", up=up).digest
+    np.testing.assert_allclose(mesh.size, shape.extents, atol=1e-6)
+
+
+def test_a_dumbbell_on_the_floor_of_an_obj_is_never_stood_on_its_end(tmp_path):
+    assert load_mesh(saved(tmp_path, "obj", DUMBBELL)).size[2] == pytest.approx(0.12)
+    with pytest.raises(MeshError, match="meant to rest like this, set up='y'"):
+        load_mesh(saved(tmp_path, "obj", DUMBBELL, -90))
+    assert load_mesh(tmp_path / "shape.obj", up="y").size[2] == pytest.approx(0.12)
+
+
+def test_a_centred_obj_is_y_up_unless_it_stands_only_on_z(tmp_path):
+    assert load_mesh(saved(tmp_path, "obj", lamp(), is_centred=True)).up == "z"
+    for shape in BOX, trimesh.creation.icosphere(2, 0.2), block((1, 0.6, 0.01)):
+        assert load_mesh(saved(tmp_path, "obj", shape, is_centred=True)).up == "y"
+
+
+@pytest.mark.parametrize(
+    ("extension", "options", "right", "presumed"),
+    [("obj", {"is_centred": True}, "z", "y"), ("ply", {"degrees": -90}, "y", "z")],
+)
+def test_a_bin_that_may_be_on_its_side_needs_its_axis(tmp_path, extension, options, right, presumed):
+    path = saved(tmp_path, extension, BIN, **options)
+    with pytest.raises(MeshError, match=rf"up='{right}' \(0.60 m tall.*like this, set up='{presumed}'"):
+        load_mesh(path)
+    assert load_mesh(path, up=presumed).size[2] == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(("extension", "degrees", "up"), [("dae", -90, "y"), ("glb", -90, "y"), ("3mf", 0, "z")])
+@pytest.mark.parametrize("shape", [DUMBBELL, PILLOW])
+@pytest.mark.parametrize("is_centred", [False, True])
+def test_a_stated_axis_holds_for_what_would_roll_or_settle(tmp_path, extension, degrees, up, shape, is_centred):
+    path = saved(tmp_path, extension, shape, degrees, is_centred)
+    for options in {}, {"up": up}:
+        np.testing.assert_allclose(load_mesh(path, **options).size, shape.extents, atol=1e-5)
+
+
+def test_a_z_up_lamp_that_was_written_unturned_into_a_glb_is_refused(tmp_path):
+    with pytest.raises(MeshError, match=r"up='z' \(1.70 m tall"):
+        load_mesh(saved(tmp_path, "glb", lamp()))
 
 
 def test_real_scans_stand_as_the_clips_start(omomo):
