@@ -1,6 +1,6 @@
 """How well the command reader does on wordings that it was not trained on.
 
-python -m benchmarks.words [--weights DIR] [--wordings held_out|validation] [--show-mistakes]
+python -m benchmarks.words [--weights DIR] [--wordings NAME] [--show-mistakes]
 """
 
 import statistics
@@ -20,6 +20,7 @@ from rog_models.language.reader import CommandReader
 
 STARTER = Path(rog_models.__file__).parent / "weights"
 
+Wordings = Literal["held_out", "validation", "details_held_out", "details_validation"]
 Case = tuple[str, str, list[str] | None]  # Its group, the command, and the actions expected (None for a refusal).
 
 
@@ -36,15 +37,13 @@ def cases(name: str) -> Iterator[tuple[Case, float]]:
 def outcome(reader: CommandReader, command: str, expected: list[str] | None) -> tuple[str, str]:
     """ "right", "refused" or "misread", and what the reader said."""
     try:
-        actions = reader.read(command)
+        actions = [step.action for step in reader.steps(command)]
     except CommandError as error:
         return "right" if expected is None else "refused", str(error).split(" These weights")[0]
     return "right" if actions == expected else "misread", " + ".join(actions)
 
 
-def main(
-    weights: Path = STARTER, wordings: Literal["held_out", "validation"] = "held_out", show_mistakes: bool = False
-) -> None:
+def main(weights: Path = STARTER, wordings: Wordings = "held_out", show_mistakes: bool = False) -> None:
     """Print the share of each group that is read rightly, refused though good, or read as something else."""
     reader = CommandReader.load(weights, ClipText())
     tallies: dict[str, Counter[str]] = {}

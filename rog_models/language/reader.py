@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 
 import torch
@@ -13,24 +12,19 @@ from safetensors.torch import load_file, save
 
 from rog_models.errors import CommandError, WeightsError
 from rog_models.files import StrPath, written_whole
-from rog_models.language import roles
+from rog_models.language import refusals, roles
 from rog_models.language.clip import ClipText
+from rog_models.language.grammar import parse
+from rog_models.language.nouns import are_things
+from rog_models.language.refusals import quoted
 from rog_models.language.tagger import UNKNOWN, Tagger, word_features
-from rog_models.language.words import respelled, split_words
+from rog_models.language.words import Span, Word, respelled, spans_of, split_words
+from rog_models.steps import Step
 
 FORMAT_VERSION = 1
 MAX_ACTIONS = 12
 MAX_CHARACTERS = 1000
-MIN_CONFIDENCE = 0.6  # In the role of every word. Below it, a refusal is better than a guess.
-
-
-@dataclass(frozen=True)
-class Span:
-    """Neighbouring words with one role."""
-
-    role: str
-    text: str
-    is_clear: bool
+MIN_CONFIDENCE = 0.6  # In a word's role. Below it, the word cannot be part of an action that the grammar lacks.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,36 +39,45 @@ class CommandReader:
     tagger: Tagger
     clip: ClipText
 
-    def read(self, command: str | Sequence[str]) -> list[str]:
-        """The actions asked for, in order. Anything that cannot be honoured is a `CommandError`, never dropped."""
+    def steps(self, command: str | Sequence[str]) -> list[Step]:
+        """What is asked for, in order. A word that the motion would not honour is a `CommandError`, never dropped.
+
+        The tagger proposes the actions, and the grammar must then account for every word. A list of texts is read
+        as those in a row. "With both hands" applies to every step.
+        """
         texts = [command] if isinstance(command, str) else command
         if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
             raise self._refusal(f"The command is {command!r:.80}, not a text or a list of texts.")
         if (length := sum(map(len, texts))) > MAX_CHARACTERS:
             raise self._refusal(f"The command has {length:,} characters and the limit is {MAX_CHARACTERS:,}.")
-        asked: list[str] = []
+        words: list[Word] = []
         for text in texts or [""]:
-            asked = self._extended(asked, text)
-            if len(asked) > MAX_ACTIONS:
-                raise self._refusal(f"The command asks for more than {MAX_ACTIONS} actions. Split it.")
+            its_words = self._words(text)
+            if objection := refusals.about_roles(its_words, is_first=not words):
+                raise self._refusal(refusals.about_placing(its_words) or objection)
+            words += [Word("then"), *its_words] if words else its_words
+        asked = self._proposed(words)
+        if len(asked) > MAX_ACTIONS:
+            raise self._refusal(f"The command asks for more than {MAX_ACTIONS} actions. Split it.")
+        for at in _doubtful_verbs(words):
+            fewer = [*words[:at], replace(words[at], role=roles.PLAIN), *words[at + 1 :]]
+            if parse(fewer, self._proposed(fewer)).is_complete:
+                words, asked = fewer, self._proposed(fewer)
+        reading = parse(words, asked)
+        if not reading.is_complete:
+            raise self._refusal(refusals.about_placing(words) or refusals.about_extra_words(words, asked))
         asked = self._joined(asked)
         if lacking := [action for action in asked if action not in self.actions]:
             raise self._refusal(f'The command asks for "{lacking[0]}", which these weights were not trained on.')
-        return asked
+        return [Step(action, hands="both" if reading.both_hands else None) for action in asked]
+
+    def read(self, command: str | Sequence[str]) -> list[str]:
+        """The actions of `steps`."""
+        return [step.action for step in self.steps(command)]
 
     def spans(self, text: str) -> list[Span]:
-        """How the text is understood, word by word."""
-        typed = split_words(roles.POLITE_NEGATION.sub("please", " ".join(split_words(text))))
-        if not typed:
-            raise self._refusal("The command is empty.")
-        words = [self._mended(word) for word in typed]
-        if negation := roles.NEGATION.search(" ".join(typed)) or roles.NEGATION.search(" ".join(words)):
-            raise self._refusal(f'Cannot honour a negation or a choice ("{negation[0]}"): say only what to do.')
-        spans = []
-        for role, group in groupby(zip(self._tagged(words), typed, strict=True), lambda pair: pair[0][0]):
-            tags, members = zip(*group, strict=True)
-            spans.append(Span(role, " ".join(members).strip(" ,").replace(" ,", ","), all(clear for _, clear in tags)))
-        return spans
+        """The roles that the tagger gives the words of a text."""
+        return spans_of(self._words(text))
 
     def save(self, folder: StrPath) -> None:
         """Write reader.json and reader.safetensors."""
@@ -108,6 +111,16 @@ class CommandReader:
     def _entries(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.lexicon, start=1)}
 
+    def _words(self, text: str) -> list[Word]:
+        typed = split_words(roles.POLITE_NEGATION.sub("please", " ".join(split_words(text))))
+        if not typed:
+            raise self._refusal("The command is empty.")
+        mended = [self._mended(word) for word in typed]
+        if negation := roles.NEGATION.search(" ".join(typed)) or roles.NEGATION.search(" ".join(mended)):
+            raise self._refusal(f'Cannot honour a negation or a choice ("{negation[0]}"): say only what to do.')
+        columns = zip(typed, mended, self._tagged(mended), are_things(mended, self.clip), strict=True)
+        return [Word(word, spelling, *tag, is_thing) for word, spelling, tag, is_thing in columns]
+
     def _mended(self, word: str) -> str:
         """A word that CLIP has a token for is a real one, however like a known word it looks."""
         if word[0].isdigit():
@@ -129,42 +142,24 @@ class CommandReader:
             role = max(chance, key=chance.__getitem__)
             is_known = word in self.safe_words or not roles.needs_known_word(role)
             tags.append((role, is_known and chance[role] >= MIN_CONFIDENCE))
-        for index, (word, (role, _), (next_role, _)) in enumerate(
-            zip(words, tags, [*tags[1:], ("", True)], strict=True)
-        ):
-            if roles.ADVERB.fullmatch(word) and word not in self.lexicon and next_role != roles.NAME:
-                tags[index] = role, False  # More likely a manner than the end of a name.
         return tags
 
-    def _extended(self, earlier: list[str], text: str) -> list[str]:
-        spans = self.spans(text)
-        asked = list(earlier)
-        for span in spans:
+    def _proposed(self, words: Sequence[Word]) -> list[str]:
+        """The actions that the tagger's roles add up to."""
+        asked: list[str] = []
+        for span in spans_of(words):
             if span.role.startswith(roles.ACTION):
                 asked.append(span.role.removeprefix(roles.ACTION))
             elif span.role == roles.AGAIN:
                 asked += asked[-1:]
             elif span.role == roles.TIMES:
                 asked += asked[-1:] * (self._count(span) - 1)
-        if len(asked) == len(earlier):
-            raise self._refusal(f"{_quoted(text.strip())} is not a known action in English.")
-        for span in spans:
-            if span.role == roles.OUTSIDE:
-                raise self._refusal(f"{_quoted(span.text)} is not a known action in English.")
-            if span.role in roles.QUALIFIERS:
-                raise self._refusal(f"Cannot honour {_quoted(span.text)}: {roles.QUALIFIERS[span.role]}.")
-            if span.role in roles.HARMLESS and (move := roles.OWN_MOVE.search(span.text)):
-                raise self._refusal(f"{_quoted(move[0])} is not a known action in English.")
-            if span.text.endswith(roles.FROM_BEHIND) and span.role == "tail" and "push" not in asked:
-                raise self._refusal(f"Cannot honour {_quoted(roles.FROM_BEHIND)}: {roles.QUALIFIERS['grip']}.")
-        if unclear := [span.text for span in spans if not span.is_clear]:
-            raise self._refusal(f"Cannot tell what {_quoted(unclear[0] or text)} asks for. Word it more plainly.")
         return asked
 
     def _count(self, span: Span) -> int:
-        if (count := roles.COUNTS.get(span.text.removesuffix(" times"))) is None:
-            raise self._refusal(f"Cannot honour {_quoted(span.text)}: a count must be from 1 to {MAX_ACTIONS}.")
-        return count
+        if span.text not in roles.COUNTS:
+            raise self._refusal(f"Cannot honour {quoted(span.text)}: a count must be from 1 to {MAX_ACTIONS}.")
+        return roles.COUNTS[span.text]
 
     def _joined(self, asked: list[str]) -> list[str]:
         """Actions in a row that the weights learned as one become that one."""
@@ -180,5 +175,12 @@ class CommandReader:
         return CommandError(f"{reason} These weights can: {', '.join(self.actions)}.")
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)
+def _doubtful_verbs(words: Sequence[Word]) -> list[int]:
+    """The places of verbs that start an action only if the grammar cannot read them as part of another.
+
+    "Grab it" and "carry it" are lifts, but "grab it, lift it and carry it" is one lift.
+    """
+    verbs = [at for at, word in enumerate(words) if word.role.startswith(roles.ACTION)]
+    after_and = {at + 1 for at, word in enumerate(words) if word.text == "and"}
+    doubtful = [at for at in verbs if words[at].forms & roles.GRASPS or not words[at].is_clear or at in after_and]
+    return doubtful if len(verbs) > 1 else []

@@ -11,19 +11,27 @@ OUTSIDE = "outside"  # Asks for something that no family of actions covers.
 AGAIN = "again"  # The last action once more.
 TIMES = "times"  # A count of the last action.
 ACTION = "do "  # Followed by an action's name: the verb that starts it.
+GRASPS = {"grab", "take", "get", "have"}  # Verbs that ask for a lift only where no other verb does.
 ANY_NUMBER = "2"  # The word that the network sees for every numeral.
 
+# Roles of words that are refused, and why. The order is that of the tagger's outputs.
 QUALIFIERS = {
-    "pace": "words do not set the pace; use the duration option",
-    "goal": "words do not set a place, a direction or a distance; use the goal option",
-    "yaw": "words do not set an angle; use the goal option, with a yaw",
-    "route": "words do not set a route; use the via option",
+    "pace": "words do not set the pace; give a duration instead",
+    "goal": "words do not set a place, a direction or a distance; give a goal instead",
+    "yaw": "words do not set an angle; give a goal with a yaw instead",
+    "route": "words do not set a route; give waypoints to go via instead",
     "height": "the object starts and ends on a level floor, and is lifted to a height of the weights' choosing",
-    "grip": "the weights choose how the object is held",
+    "grip": "the weights choose where and how the object is held",
     "manner": "the weights choose the manner of the motion",
     "against": "it does not fit the action",
     "order": "name the actions in the order in which they happen",
     "negation": "say only what to do",
+}
+CAUSES = QUALIFIERS | {
+    "hold": "every action ends with the object put down and let go",
+    "scope": "it is unclear which actions are repeated; name each in turn",
+    "tool": "the person handles one object, with bare hands",
+    "second object": 'a command handles one object, the mesh; if this is the same one, say "it"',
 }
 
 FIXED_ROLES = (*HARMLESS, OUTSIDE, AGAIN, TIMES, *QUALIFIERS)
@@ -35,16 +43,12 @@ def needs_known_word(role: str) -> bool:
 
 
 _SMALL_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-COUNTS = {"twice": 2, "thrice": 3} | {
-    spelling: count for count, name in enumerate(_SMALL_NUMBERS, start=1) for spelling in (name, str(count))
+COUNTS = {"once": 1, "one time": 1, "twice": 2, "thrice": 3} | {
+    f"{spelling} times": count for count, name in enumerate(_SMALL_NUMBERS, start=1) for spelling in (name, str(count))
 }
 
 # A harmless tail to the reader, but not every motion is two-handed, so the synthesizer looks for it.
 BOTH_HANDS = re.compile(r"\b(?:both|two)(?: of)?(?: \w+)?[ -](?:hands|handed|arms|palms)\b", re.IGNORECASE)
-# The network takes these for harmless words, but no action does them. Only a push is sure to be from behind.
-OWN_MOVE = re.compile(r"\b(?:turn(?:s|ing)? a?round|com(?:e|es|ing) back)\b")
-FROM_BEHIND = "from behind"
-ADVERB = re.compile(r"[a-z]{5,}ly")
 
 # The network finds the odd negation, but the usual ones are not left to it.
 NEGATION = re.compile(

@@ -20,12 +20,16 @@ NAMES = ["box", "heavy red push cart", "left chair", "pull-up bar", "coffee tabl
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 
 
+def read(reader, command):
+    return [step.action for step in reader.steps(command)]
+
+
 @pytest.mark.parametrize("action", PLAIN)
 def test_the_verb_decides_whatever_the_object_is_called(reader, action):
     for name in NAMES:
         command = PLAIN[action].format(name)
         for text in command, command.upper(), f"Could you {command}, please?", f"\ufeff “{command}.”\r\n":
-            assert reader.read(text) == [action], text
+            assert read(reader, text) == [action], text
 
 
 @pytest.mark.parametrize(
@@ -44,10 +48,19 @@ def test_the_verb_decides_whatever_the_object_is_called(reader, action):
         ("push it from behind", ["push"]),
         ("puhs the box along the floor", ["push"]),
         ("if you don't mind, pull the chair over there", ["pull"]),
+        ("pick up the box and put it down", ["lift"]),
+        ("grab the beer keg, lift it up and set it back down", ["lift"]),
+        ("A woman walks to the Victorian davenport, lifts it, and then she pushes it.", ["lift", "push"]),
+        ("he is pushing the box and pulling it towards him", ["push", "pull"]),
+        ("push the big, red box of books, then pull the box twice", ["push", "pull", "pull"]),
+        ("push it twice and pull it twice", ["push", "push", "pull", "pull"]),
+        ("push rocking chair and let go", ["push"]),
+        ("lift the wooden chiar", ["lift"]),
+        ("carry the red 椅子", ["lift"]),
     ],
 )
 def test_commands_are_read(reader, command, actions):
-    assert reader.read(command) == actions
+    assert read(reader, command) == actions
 
 
 @pytest.mark.parametrize(
@@ -75,6 +88,35 @@ def test_commands_are_read(reader, command, actions):
         ("push the box 100 times", '"100 times".*1 to 12'),
         ("lift it after you push it", "order"),
         ("Don’t push the box", "negation"),  # noqa: RUF001
+        ("lift it and hold it", '"hold it".*put down'),
+        ("pick up the box and keep holding it", '"keep holding it".*put down'),
+        ("lift it overhead and keep it there", "keep it there.*put down"),
+        ("lift it, hold it, then push it", '"hold it"'),
+        ("lift it and let go", '"let go"'),
+        ("bring the box to me", '"to me".*goal'),
+        ("pull the chair to her", '"to her".*goal'),
+        ("lift the box and put it back", '"put it back".*goal'),
+        ("push the chair aside", '"aside".*goal'),
+        ("push it a bit", '"a bit".*distance'),
+        ("lift the box while walking backwards", '"backwards"'),
+        ("lift the box 向左", '"向左"'),
+        ("push the box lentement", '"lentement"'),
+        ("push the box with the chair", '"with the chair".*one object'),
+        ("push the table and pull the chair", '"the chair".*one object'),
+        ("push the red box and pull the blue box", '"the blue box".*one object'),
+        (["push it", "pull the other one"], '"the other one".*one object'),
+        ("lift the box's lid", '"lid"'),
+        ("you push it and I pull it", '"i pull it"'),
+        ("lift the box you pushed", '"you pushed"'),
+        ("lift the box, pushing it forward", '"pushing it forward"'),
+        ("push it and pull it first", '"first"'),
+        ("push it and pull it, then do it all again", '"do it all again".*repeated'),
+        ("push and pull it twice", '"twice".*repeated'),
+        ("Lift the box above your head, spin it and put the box down.", '"spin it"'),
+        ("Grasp the sides of the monitor, tilt it, pull the monitor, and set it back down.", "tilt it"),
+        ("pick up the box and put it on the table", '"on the table".*floor'),
+        ("put the mug on the table", '"on the table".*floor'),
+        ("put the box next to the table", '"next to the table".*goal'),
         ("", "empty"),
         ([], "empty"),
         (["push it", " "], "empty"),
@@ -86,7 +128,7 @@ def test_commands_are_read(reader, command, actions):
 )
 def test_refusals_name_the_cause_and_the_repertoire(reader, command, cause):
     with pytest.raises(CommandError, match=cause) as refusal:
-        reader.read(command)
+        read(reader, command)
     assert str(refusal.value).endswith(", ".join(reader.actions) + ".")
 
 
@@ -97,24 +139,48 @@ def test_refusals_name_the_cause_and_the_repertoire(reader, command, cause):
 def test_a_negation_is_refused_wherever_it_stands(reader, wording, negation, place):
     words = wording.format("box").split()
     with pytest.raises(CommandError, match="negation"):
-        reader.read(" ".join([*words[:place], negation, *words[place:]]))
+        read(reader, " ".join([*words[:place], negation, *words[place:]]))
 
 
 @quick
 @given(st.sampled_from(["", "push the "]), st.text(st.characters(), max_size=20))
 def test_any_text_gives_known_actions_or_a_refusal(reader, start, text):
     try:
-        assert set(reader.read(start + text)) <= set(reader.actions)
+        assert set(read(reader, start + text)) <= set(reader.actions)
     except CommandError as error:
         assert "These weights can" in str(error)
 
 
+@pytest.mark.parametrize("action", PLAIN)
+def test_a_word_that_matters_is_refused_wherever_it_stands(reader, action):
+    """Between "the" and the noun, a word is part of the name."""
+    words = f"please {PLAIN[action].format('box')} and put it down".split()
+    for word in "twirling", "sleepily", "northbound", "doucement", "бегом":
+        for at in set(range(len(words) + 1)) - {words.index("box")}:
+            with pytest.raises(CommandError):
+                reader.steps(" ".join([*words[:at], word, *words[at:]]))
+
+
+@pytest.mark.parametrize(
+    ("command", "hands"),
+    [
+        ("pull it with both hands, then lift it", ["both", "both"]),
+        (["push it", "using 2 hands, pull it"], ["both", "both"]),
+        ("put your hands on the box and push", ["both"]),
+        ("push the two-handed saw", [None]),
+        ("push it", [None]),
+    ],
+)
+def test_both_hands_are_asked_of_every_step(reader, command, hands):
+    assert [step.hands for step in reader.steps(command)] == hands
+
+
 def test_the_repertoire_decides_what_is_refused(reader):
     wider = replace(reader, actions=("push", "kick", "kick then lift"), parts={"kick then lift": ["kick", "lift"]})
-    assert wider.read("kick the box") == ["kick"]
-    assert wider.read("push it, kick it, then pick it up") == ["push", "kick then lift"]
+    assert read(wider, "kick the box") == ["kick"]
+    assert read(wider, "push it, kick it, then pick it up") == ["push", "kick then lift"]
     with pytest.raises(CommandError, match='"pull"'):
-        wider.read("pull the box")
+        read(wider, "pull the box")
 
 
 def test_saving_and_loading_changes_nothing(reader, tmp_path):

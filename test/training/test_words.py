@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -34,16 +35,29 @@ def test_a_new_caption_is_an_action_of_its_own_with_wordings():
         action_of("...", "urn")
 
 
+def read(reader, command):
+    return [step.action for step in reader.steps(command)]
+
+
 def test_every_omomo_caption_has_a_family_and_is_read_as_it_or_refused(omomo, starter):
+    """A spin, a tilt and the side that is taken are in some of a family's clips, but are not sure to be in a result."""
     captions = json.loads((omomo / "captions.json").read_text())
     for caption, name in {(caption, sequence.split("_")[1]) for sequence, caption in captions.items()}:
         action = action_of(caption, name)
         steps = list(known_families()[action].parts or [action])
-        if set(steps) <= set(starter.actions):
-            assert starter.read(caption) == steps, caption
+        if set(steps) <= set(starter.actions) and not re.search("spin it|tilt it|the back of", caption):
+            assert read(starter, caption) == steps, caption
         else:
             with pytest.raises(CommandError):
-                starter.read(caption)
+                starter.steps(caption)
+
+
+def test_weights_that_know_every_family_read_its_captions(omomo, starter):
+    single = tuple(action for action, family in known_families().items() if not family.parts)
+    captions = json.loads((omomo / "captions.json").read_text())
+    for caption, name in {(caption, sequence.split("_")[1]) for sequence, caption in captions.items()}:
+        if (action := action_of(caption, name)) in set(single) - set(starter.actions):
+            assert read(replace(starter, actions=single), caption) == [action], caption
 
 
 @pytest.mark.parametrize("action", known_families())
@@ -84,6 +98,10 @@ def test_training_on_other_captions_gives_another_repertoire(starter, tmp_path):
     wipe = action_of("Wipe the urn.", "urn")
     train_reader({"kick": [], wipe: ["Wipe the urn."]}, starter.clip, examples=12_000).save(tmp_path)
     reader = CommandReader.load(tmp_path, starter.clip)
-    assert reader.read(["kick the box", "please wipe the chair"]) == ["kick", wipe]
+    assert read(reader, ["kick the chair", "please wipe it with both hands"]) == ["kick", wipe]
+    assert read(reader, f"{wipe} the chair") == [wipe]
+    for command in "wipe the chair and hold it", "wipe the chair lentement", "wipe the chair and kick the box":
+        with pytest.raises(CommandError):
+            reader.steps(command)
     with pytest.raises(CommandError, match="can: kick, wipe the object"):
-        reader.read("push the box")
+        reader.steps("push the box")
