@@ -21,6 +21,7 @@ _CUES = {
     r"|bit|little|slightly|steps|inch|end",
     "manner": r"while|whilst|\w+ly|backwards?|sideways|squat\w*|crouch\w*|kneel\w*",
 }
+_JOINS = (",", "and", "then")
 _NO_CUE = "none of the actions does that, and it is not clearly part of the object's name"
 _OWN_MOVE = re.compile(r"(?:turn|come|go|walk|step|sit|stand)\w* (?:a?round|back|away|down|up)")
 _PLACED = re.compile(
@@ -46,10 +47,8 @@ def unknown_action(text: str) -> str:
 def about_roles(words: Sequence[Word], is_first: bool) -> str | None:
     """The tagger's objection to one text, if it has one. Only a later text of a list can be a mere "do it again"."""
     spans = spans_of(words)
-    if not any(
-        span.role.startswith(roles.ACTION) or (span.role in (roles.AGAIN, roles.TIMES) and not is_first)
-        for span in spans
-    ):
+    repeats = () if is_first else (roles.AGAIN, roles.TIMES)
+    if not any(span.role.startswith(roles.ACTION) or span.role in repeats for span in spans):
         return unknown_action(spelled(words))
     for span in spans:
         if span.role == roles.OUTSIDE:
@@ -82,6 +81,7 @@ def about_extra_words(words: Sequence[Word], actions: Sequence[str]) -> str:
 def _extra_words(words: Sequence[Word], actions: Sequence[str], start: int) -> Sequence[Word]:
     """The fewest words from `start` without which the command would be accepted, if some inner words are such."""
     for stop in range(start + 1, min(start + MAX_SKIPPED_WORDS, len(words))):
-        if not words[stop].is_thing and parse([*words[:start], *words[stop:]], actions).is_complete:
+        can_end = words[stop].text in _JOINS if words[start].text in _JOINS else not words[stop].is_thing
+        if can_end and parse([*words[:start], *words[stop:]], actions).is_complete:
             return words[start:stop]
     return []

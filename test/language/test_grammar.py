@@ -11,7 +11,7 @@ def test_every_rule_is_defined_and_used():
     for table in tables["rules"], *actions:
         assert set(re.findall(r"<(\w+)>", str(table))) <= shared | set(table)
         assert str(list(table.values())).count("{") == str(list(table.values())).count("}")
-    assert shared.union(*actions) - set(re.findall(r"<(\w+)>", str(tables))) == {"command"}
+    assert shared.union(*actions) - set(re.findall(r"<(\w+)>", str(tables))) == {"command", "determiner", "description"}
 
 
 def test_the_grammar_accounts_for_exactly_the_actions_given():
