@@ -27,10 +27,10 @@ from rog_ros.mapping import Message, basics
 from rog_ros.mapping.trajectories import triangle_mesh
 from rog_ros.processes import private_namespace, running
 from rog_ros.publish_mesh import offered
-from rog_ros.serving.routes import BURST
-from rog_ros.wire import latched, make
+from rog_ros.wire import BURST, latched, make
 
-PATIENCE = 600.0  # Seconds. Only a hang takes this long.
+PATIENCE = 90.0  # Seconds. Only a hang takes this long,
+START_PATIENCE = 400.0  # or a first start, which downloads CLIP and compiles the solver.
 CHAIR = demo_object()
 
 
@@ -76,14 +76,14 @@ class Client:
         self.commands = node.create_publisher(String, "rog/command", BURST)
         self._services: dict[str, Any] = {}
 
-    def wait(self, condition: Callable[[], Any]) -> Any:
+    def wait(self, condition: Callable[[], Any], patience: float = PATIENCE) -> Any:
         """The condition's first true value. Gives up at once if the node's process has died."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + patience
         while not spin_until(self.node, condition, 0.5):
             if self.process and self.process.poll() is not None:
                 raise ChildProcessError(f"The node exited with {self.process.returncode}.")
             if time.monotonic() > deadline:
-                raise TimeoutError(f"Nothing came in {PATIENCE:g} s.")
+                raise TimeoutError(f"Nothing came in {patience:g} s.")
         return condition()
 
     def result(self, future: Future) -> Any:
@@ -149,5 +149,5 @@ def served(**parameters: Any) -> Iterator[Client]:
     namespace = private_namespace()
     with running("generator", namespace, **parameters) as process, client_node("client", namespace) as node:
         client = Client(node, process)
-        client.state()
+        client.wait(client.ask(GetState, "rog_generator/get_state").done, START_PATIENCE)
         yield client

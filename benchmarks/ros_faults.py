@@ -7,19 +7,20 @@ import multiprocessing
 import resource
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import tyro
 from lifecycle_msgs.msg import Transition
+from rog_ros.action import Generate
 from rog_ros.msg import MotionRequest, Status
 from rog_ros.srv import Generate as GenerateService
 
 from benchmarks.ros_client import CHAIR, Client, memory, request, served, stamped
 from rog_models.geometry.mesh import MAX_TRIANGLES
-from rog_ros.listener import client_node
+from rog_ros.listener import client_node, spin_until
 
 DOWN = Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_CLEANUP
 UP = Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE
@@ -84,7 +85,8 @@ def memory_capped(client: Client, headroom: int) -> Iterator[None]:
     try:
         yield
     finally:
-        resource.prlimit(client.process.pid, resource.RLIMIT_DATA, before)
+        with suppress(ProcessLookupError):  # A node may exit when it is short of memory.
+            resource.prlimit(client.process.pid, resource.RLIMIT_DATA, before)
 
 
 def failed_allocation(client: Client) -> None:
@@ -93,6 +95,15 @@ def failed_allocation(client: Client) -> None:
     with memory_capped(client, 4 << 20):
         check(client.call(request(count=32, **long)).status, Status.OUT_OF_MEMORY)
     check(client.call(request(**long)).status)
+
+
+def failed_take(client: Client) -> None:
+    """Goals of 48 MB that the node has no room to receive, each followed by one that it must serve if it lives."""
+    large = request(mesh=SimpleNamespace(vertices=CHAIR.vertices, faces=np.zeros((4_000_000, 3), np.uint32)))
+    for headroom in 60, 110, 160:
+        with memory_capped(client, headroom << 20):
+            spin_until(client.node, client.action.send_goal_async(Generate.Goal(request=large)).done, 2)
+        check(client.result(client.start(request(seed=0)).get_result_async()).result.status)
 
 
 def bad_mesh(rng: np.random.Generator) -> tuple[Any, str]:
@@ -185,6 +196,11 @@ def main(cycles: int = 100, messages: int = 1000, seed: int = 0) -> None:
             lifecycle_cycle(client)
             sizes.append(memory(client.process) >> 20)
         print(f"{cycles} lifecycle cycles each served the next request. Memory in MiB, every tenth: {sizes[::10]}.")
+        try:
+            failed_take(client)
+            print("After goals that it had no memory to receive, the node served the next one.")
+        except ChildProcessError as error:
+            print(f"A goal came that there was no memory to receive. {error}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@
 /**/rog_player:
   ros__parameters:
     autostart: true
-    body_id: rog
+    # body_id: rog  # In a namespace, the default is that namespace.
     rate: 30.0
     speed: 1.0
     loop: true

@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnProcessIO
+from launch.events.process import ProcessIO
 from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
 
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
+from rog_ros.exits import CANNOT_START, WITH_PARENT
 
 CONFIG = Path(__file__).parent.parent / "config"
 
+_RESPAWN_DELAY = 1.0  # Seconds.
 _BOOLEAN = ["true", "false"]
 _ARGUMENTS = (
     ("mesh", "", None, "A mesh file to send at the start."),
@@ -30,19 +35,45 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription([*arguments, OpaqueFunction(function=_nodes)])
 
 
-def _nodes(context: LaunchContext) -> list[Node]:
+def _nodes(context: LaunchContext) -> list[Action]:
+    _check(context)
     given = context.launch_configurations
-    shared = {"namespace": given["namespace"], "output": "screen"}
+    shared = {"namespace": given["namespace"], "output": "screen", "additional_env": {WITH_PARENT: "1"}}
     clock = {"use_sim_time": given["use_sim_time"] == "true"}
-    nodes = [
-        Node(package="rog_ros", executable=name, parameters=[given["params_file"], clock], **shared)
-        for name in ("generator", "player")
-    ]
+    parameters = [str(_path(given["params_file"])), clock] if given["params_file"] else [clock]
+    respawn = {"respawn": True, "respawn_delay": _RESPAWN_DELAY}
+    actions: list[Action] = []
+    for name in "generator", "player":
+        node = Node(package="rog_ros", executable=name, parameters=parameters, **respawn, **shared)
+        actions += [RegisterEventHandler(OnProcessIO(target_action=node, on_stderr=_stop_if_unable_to_start)), node]
     if given["mesh"] or given["demo_object"] == "true":
         options = [f"--{name}={given[name]}" for name in ("units", "up") if given[name]]
-        source = [str(Path(given["mesh"]).expanduser().absolute()), *options] if given["mesh"] else ["--demo"]
-        nodes.append(Node(package="rog_ros", executable="publish_mesh", arguments=[*source, "--timeout=inf"], **shared))
+        source = [str(_path(given["mesh"])), *options] if given["mesh"] else ["--demo"]
+        arguments = [*source, "--timeout=inf"]
+        actions.append(Node(package="rog_ros", executable="publish_mesh", arguments=arguments, **shared))
     if given["rviz"] == "true":
         view = ["-d", str(CONFIG / "rog.rviz")]
-        nodes.append(Node(package="rviz2", executable="rviz2", arguments=view, parameters=[clock], **shared))
-    return nodes
+        actions.append(Node(package="rviz2", executable="rviz2", arguments=view, parameters=[clock], **shared))
+    return actions
+
+
+def _check(context: LaunchContext) -> None:
+    """Refuse before any node starts. If launch fails between two nodes, it leaves the first one running."""
+    given = context.launch_configurations
+    for name in "mesh", "params_file":
+        if given[name] and not _path(given[name]).is_file():
+            raise FileNotFoundError(f"{name} is {given[name]!r}, which is not a file.")
+    if given["rviz"] == "true":
+        try:
+            ExecutableInPackage(executable="rviz2", package="rviz2").perform(context)
+        except Exception as error:
+            raise RuntimeError("RViz2 is not installed. Install ros-jazzy-rviz2, or leave out rviz:=true.") from error
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def _stop_if_unable_to_start(output: ProcessIO) -> Shutdown | None:
+    """Respawning cannot mend bad parameters or weights. The exit code does not tell: libraries exit with 1 too."""
+    return Shutdown(reason=CANNOT_START) if CANNOT_START.encode() in output.text else None

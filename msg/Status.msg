@@ -15,6 +15,7 @@ uint16 BAD_COMMAND=102
 uint16 BAD_SCENE=103      # A start, goal, waypoint, body, duration, seed or count.
 uint16 NO_TRANSFORM=104
 uint16 POOR_QUALITY=105   # The request is valid, but every attempt at it came out broken.
+uint16 EXPIRED=106        # An action's result was asked for after `result_timeout`, or its goal is unknown.
 uint16 NOT_ACTIVE=200
 uint16 QUEUE_FULL=201
 uint16 OUT_OF_MEMORY=202

@@ -1,5 +1,11 @@
 """The generator node: a mesh and a command in, trajectories out."""
 
+from rog_ros import exits
+
+if __name__ == "__main__":
+    exits.exit_at_once_on_signals()
+    exits.report_failed_imports()
+
 from typing import Any
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
@@ -10,10 +16,12 @@ from std_srvs.srv import Trigger
 from rog_ros.managed import FAILURE, SUCCESS, ManagedNode, run
 from rog_ros.msg import Status
 from rog_ros.serving.codes import Refusal
+from rog_ros.serving.commands import CommandTopic
 from rog_ros.serving.desk import Desk
-from rog_ros.serving.routes import CommandTopic, GenerateAction, offer_service
+from rog_ros.serving.routes import GenerateAction, offer_service
 from rog_ros.serving.worker import Job
 from rog_ros.settings import GENERATOR
+from rog_ros.wire import BURST
 
 
 class Generator(ManagedNode):
@@ -28,13 +36,17 @@ class Generator(ManagedNode):
         GenerateAction(self, self._desk)
         offer_service(self, self._desk)
         # The callback waits its turn in the queue. In the default group it would hold up all other callbacks.
-        self.create_service(Trigger, "rog/reload", self._reload, callback_group=MutuallyExclusiveCallbackGroup())
+        group = MutuallyExclusiveCallbackGroup()
+        self.create_service(Trigger, "rog/reload", self._reload, qos_profile=BURST, callback_group=group)
+
+    def on_started(self) -> None:
+        self._desk.inbox.release()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         return SUCCESS if self._load() else FAILURE
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._desk.open()
+        self._desk.worker.open()
         self.get_logger().info("Ready.")
         return SUCCESS
 
@@ -71,10 +83,15 @@ class Generator(ManagedNode):
 
     async def _reload(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
         done = Future()
-        try:
-            self._desk.worker.submit(Job(lambda _: self._load(), lambda outcome: self._desk.settle(done, outcome)))
-        except Refusal as refusal:
-            done.set_result(refusal)
+        job = Job(lambda _: self._load(), lambda outcome: self.settle(done, outcome))
+
+        def submit() -> None:
+            try:
+                self._desk.worker.submit(job)
+            except Refusal as refusal:
+                job.end(refusal)
+
+        self._desk.inbox.add(submit)
         outcome = await done
         if outcome is True:
             return Trigger.Response(success=True, message="Reloaded.")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import rclpy
+from cachetools import LRUCache
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -35,32 +36,31 @@ class Listener:
         self._log = node.get_logger()
         self._humans: deque[Message] = deque(maxlen=_KEPT)
         self._objects: deque[Message] = deque(maxlen=_KEPT)
-        self._meshes: deque[Message] = deque(maxlen=_KEPT)
-        for kind, topic, kept in (
-            (TriangleMesh, "rog/result_mesh", self._meshes),
-            (ObjectTrajectory, "rog/object_trajectory", self._objects),
-            (HumanTrajectory, "rog/human_trajectory", self._humans),
+        self._meshes: LRUCache[str, Message] = LRUCache(_KEPT)  # By hash, since each result sends its mesh again.
+        for kind, topic, keep in (
+            (TriangleMesh, "rog/result_mesh", lambda mesh: self._meshes.update({mesh.hash: mesh})),
+            (ObjectTrajectory, "rog/object_trajectory", self._objects.append),
+            (HumanTrajectory, "rog/human_trajectory", self._humans.append),
         ):
-            node.create_subscription(kind, topic, self._keeper(kept), latched(_KEPT))
+            node.create_subscription(kind, topic, self._receiver(keep), latched(_KEPT))
 
-    def _keeper(self, kept: deque[Message]) -> Callable[[Message], None]:
-        def keep(message: Message) -> None:
-            kept.append(message)
+    def _receiver(self, keep: Callable[[Message], None]) -> Callable[[Message], None]:
+        def receive(message: Message) -> None:
+            keep(message)
             self._deliver()
 
-        return keep
+        return receive
 
     def _deliver(self) -> None:
         objects = {moved.request_id: moved for moved in self._objects}
-        meshes = {mesh.hash: mesh for mesh in self._meshes}
         for human in list(self._humans):
             moved = objects.get(human.request_id)
-            if moved is None or moved.mesh_hash not in meshes:
+            if moved is None or moved.mesh_hash not in self._meshes:
                 continue
             while self._humans.popleft() is not human:  # An older result must not turn up after this one.
                 pass
             try:
-                clip = interaction_from(human, moved, meshes[moved.mesh_hash])
+                clip = interaction_from(human, moved, self._meshes[moved.mesh_hash])
             except ValueError as error:
                 self._log.error(f"Result {human.request_id[:32]!r} is malformed: {error}")
             else:

@@ -1,29 +1,33 @@
 """What both nodes share: the lifecycle, diagnostics, and a process that starts and ends cleanly."""
 
-import signal
 import sys
 import time
-import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from lifecycle_msgs.srv import ChangeState
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
+from rog_ros import exits
 from rog_ros.settings import Setting, declare
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
-_SIGNALS = signal.SIGINT, signal.SIGTERM
-_LAST_WORDS = 0.3  # Seconds for the answers to interrupted requests to leave.
+_SHUTDOWN_TIMEOUT = 10.0  # Seconds that a node waits for its running request to stop.
+_FLUSH_TIME = 0.3  # Seconds for the answers to interrupted requests to leave.
 
 
 class ManagedNode(LifecycleNode):
+    """Its transitions run on a thread of their own, so that the executor takes messages while a model loads."""
+
     def __init__(self, name: str, settings: dict[str, Setting]) -> None:
         super().__init__(name)
         declare(self, settings)
@@ -32,8 +36,12 @@ class ManagedNode(LifecycleNode):
         self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)  # Runs while simulated time stands still.
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._diagnose, clock=self.steady_clock)
-        change_state = next(service for service in self.services if service.srv_type is ChangeState)
-        change_state.callback = self._answering(change_state.callback)
+        self._transitions = ThreadPoolExecutor(1, "rog_lifecycle")
+        group = MutuallyExclusiveCallbackGroup()  # In the default group, a transition would hold up every callback.
+        for service in self.services:
+            if service.srv_type.__module__.startswith("lifecycle_msgs."):
+                service.callback, service.callback_group = self._on_lifecycle_thread(service.callback), group
+                group.add_entity(service)
 
     @property
     def state(self) -> str:
@@ -45,6 +53,31 @@ class ManagedNode(LifecycleNode):
     def health(self) -> tuple[str, dict[str, Any]]:
         """A warning, if there is one, and the figures for /diagnostics."""
         raise NotImplementedError
+
+    def settle(self, future: Future, value: Any) -> None:
+        """Give its result to a future that a callback awaits. Any thread may call this."""
+        future.set_result(value)
+        self.spinner.wake()
+
+    def in_background(self, work: Callable[[], Any]) -> Future:
+        """Run `work` on the lifecycle thread, after any transition that is under way."""
+        future = Future()
+
+        def run() -> None:
+            try:
+                self.settle(future, work())
+            except Exception:
+                exits.exit_on_fault()
+
+        self._transitions.submit(run)
+        return future
+
+    def start(self) -> bool:
+        """Configure and activate if `autostart` is set. False if that fails."""
+        return not self.setting("autostart") or self.trigger_configure() == SUCCESS == self.trigger_activate()
+
+    def on_started(self) -> None:
+        """Called once on the executor's thread, when `start` has returned or the node stops without waiting for it."""
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.on_deactivate(state)
@@ -63,51 +96,61 @@ class ManagedNode(LifecycleNode):
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
 
-    def _answering(self, change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-        """rclpy raises, and never answers, when asked for a transition that the present state lacks."""
-
-        def answer(request: ChangeState.Request, response: ChangeState.Response) -> ChangeState.Response:
+    def _on_lifecycle_thread(self, callback: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        def call(request: Any, response: Any) -> Any:
             try:
-                return change_state(request, response)
-            except RuntimeError:
+                return callback(request, response)
+            except RuntimeError:  # rclpy raises, and never answers, for a transition that the present state lacks.
+                if not isinstance(request, ChangeState.Request):
+                    raise
                 self.get_logger().warning(f"There is no transition {request.transition.id} from {self.state}.")
                 return ChangeState.Response(success=False)
+
+        async def answer(request: Any, response: Any) -> Any:
+            return await self.in_background(lambda: call(request, response))
 
         return answer
 
 
 def run(node_class: Callable[[], ManagedNode]) -> None:
-    """Serve one node until SIGINT or SIGTERM."""
+    """Serve one node until it is told to stop, or a fault makes it exit."""
+    stop_requested = exits.stop_requested()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    caught: list[int] = []
     try:
-        _on_signals(signal.default_int_handler)  # Loading takes a while, and has nobody to answer yet.
         node = node_class()
-        if node.setting("autostart") and not node.trigger_configure() == SUCCESS == node.trigger_activate():
-            sys.exit(1)
-        _on_signals(lambda number, _: caught.append(number))
-        _spin(node, lambda: bool(caught))
-        if node.state != "finalized":
-            node.trigger_shutdown()
-        end = time.monotonic() + _LAST_WORDS
-        _spin(node, lambda: time.monotonic() > end)
     except ParameterException as error:
-        sys.exit(f"Invalid parameter: {error}")
-    except KeyboardInterrupt:
-        pass
-    finally:
-        _on_signals(signal.SIG_IGN)  # A launcher passes on the Ctrl-C that the terminal has already sent.
-        rclpy.shutdown()
+        sys.exit(f"Invalid parameter: {error}\n{exits.CANNOT_START}")
+    started = node.in_background(node.start)
+    try:
+        _spin(node, lambda: started.done() or stop_requested())
+        node.on_started()
+        if started.result():
+            _spin(node, stop_requested)
+        exits.ignore_signals()
+        stopped = _shut_down(node, _SHUTDOWN_TIMEOUT if started.done() else 0)
+    except Exception:  # If rclpy fails to take a message, it never again serves that callback group.
+        exits.exit_on_fault(lambda: _shut_down(node, 0))
+    failed = started.result() is False
+    if failed:
+        print(exits.CANNOT_START, file=sys.stderr)
+    rclpy.shutdown()
+    (sys.exit if stopped else exits.exit_now)(int(failed))
 
 
-def _on_signals(handler: Any) -> None:
-    for number in _SIGNALS:
-        signal.signal(number, handler)
+def _shut_down(node: ManagedNode, timeout: float) -> bool:
+    """Make the shutdown transition and send the last answers. False if another thread is still at work."""
+    stopped = node.in_background(lambda: node.state == "finalized" or node.trigger_shutdown())
+    _spin(node, stopped.done, timeout)
+    _spin(node, lambda: False, _FLUSH_TIME)
+    return stopped.done()
 
 
-def _spin(node: ManagedNode, done: Callable[[], bool]) -> None:
-    while not done():
+def _spin(node: ManagedNode, done: Callable[[], bool], timeout: float = float("inf")) -> None:
+    deadline = time.monotonic() + timeout
+    while not done() and time.monotonic() < deadline:
         try:
-            node.spinner.spin_once(timeout_sec=0.2)
-        except Exception:  # rclpy raises here when, for one, a service's client has gone away.
-            node.get_logger().error(traceback.format_exc())
+            node.spinner.spin_once(timeout_sec=0.1)
+        except RuntimeError as error:
+            if "failed to send" not in str(error).lower():
+                raise
+            node.get_logger().warning(f"An answer was not delivered; its client may have gone. {error}")

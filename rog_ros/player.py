@@ -1,11 +1,17 @@
 """The player node: the latest result in real time, as TF, poses and markers."""
 
+from rog_ros import exits
+
+if __name__ == "__main__":
+    exits.exit_at_once_on_signals()
+    exits.report_failed_imports()
+
 import time
 from typing import Any
 
 from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from rclpy.timer import Timer
+from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
@@ -20,6 +26,8 @@ from rog_ros.srv import Seek
 from rog_ros.wire import latched, make
 
 _OVERLAY_PERIOD = 0.03  # Seconds. Nobody sees it change faster.
+_MARKERS_PERIOD = 2.0  # Seconds. RViz2 forgets its markers at a reset or a new fixed frame, and does not ask again.
+_MARKERS_DELAY = 0.05  # Seconds by which the markers follow a result's first TF, without which RViz2 shows an error.
 
 
 class Player(ManagedNode):
@@ -30,36 +38,39 @@ class Player(ManagedNode):
         self._markers = self.create_publisher(MarkerArray, "rog/markers", latched())
         self._overlay = self.create_publisher(MarkerArray, "rog/overlay", 1)
         self._result: Result | None = None
-        self._timer: Timer | None = None
         self._position = 0.0  # Seconds into the clip.
         self._ticked: int | None = None
-        self._scene: MarkerArray | None = None
-        self._viewers = 0  # How many have been sent the scene.
+        self._scene: bytes | None = None  # The result's markers, serialized.
+        self._markers_due: float | None = None  # By time.monotonic(); None until the result's first TF.
+        self._viewers = 0  # How many have been sent the markers.
         self._overlaid = 0.0
+        self._timer = self.create_timer(1 / self.setting("rate"), self._tick, autostart=False)
+        self.create_timer(_MARKERS_DELAY, self._send_markers, clock=self.steady_clock)
         Listener(self, self._on_result)
         self.create_service(Seek, "rog/seek", self._seek)
         self.add_post_set_parameters_callback(self._on_parameters)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._timer, self._ticked = self.create_timer(1 / self.setting("rate"), self._tick), None
+        self._ticked = None
+        self._timer.reset()
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._timer:
-            self.destroy_timer(self._timer)
-        self._timer = None
+        self._timer.cancel()
         return SUCCESS
 
     def health(self) -> tuple[str, dict[str, Any]]:
         return "", {"request_id": self._result.request_id if self._result else "", "time": f"{self._position:.2f}"}
 
     def _on_result(self, result: Result) -> None:
-        self._result, self._position, self._ticked, self._scene, self._viewers = result, 0.0, None, None, 0
+        self._result, self._position, self._ticked = result, 0.0, None
+        self._scene, self._markers_due, self._viewers = None, None, 0
 
     def _on_parameters(self, parameters: list[Parameter]) -> None:
-        if self._timer and any(parameter.name == "rate" for parameter in parameters):
+        if any(parameter.name == "rate" for parameter in parameters):
             self._timer.timer_period_ns = round(1e9 / self.setting("rate"))
-            self._timer.reset()
+            if not self._timer.is_canceled():
+                self._timer.reset()
 
     def _seek(self, request: Seek.Request, _: Seek.Response) -> Seek.Response:
         if self._result is None:
@@ -74,10 +85,10 @@ class Player(ManagedNode):
         if (result := self._result) is None:
             return
         frames = Frames(result.frame, self.setting("body_id"))
-        self._show_scene(result, frames)
         now = self.get_clock().now().nanoseconds
         moment = Moment.at(result.clip, self._advance(now, result.clip.duration))
         self._tf.publish(tf_tree(make, moment, frames, now))
+        self._markers_due = self._markers_due or time.monotonic() + _MARKERS_DELAY
         self._pose.publish(scene_pose(make, moment, basics.header(make, result.frame, now), result.request_id))
         if self._overlay.get_subscription_count() and time.monotonic() > self._overlaid + _OVERLAY_PERIOD:
             self._overlaid = time.monotonic()
@@ -92,12 +103,16 @@ class Player(ManagedNode):
         self._ticked = now
         return self._position
 
-    def _show_scene(self, result: Result, frames: Frames) -> None:
-        """The markers are slow to build, so they wait for a viewer. Each newcomer gets them, latched or not."""
+    def _send_markers(self) -> None:
+        """Send the markers when they are due or a viewer has joined. They are slow to build, so only for a viewer."""
+        if self._result is None or self._markers_due is None or self._timer.is_canceled():
+            return
         viewers = self._markers.get_subscription_count()
-        if viewers > self._viewers:
-            self._scene = self._scene or scene_markers(make, result.clip, frames)
+        if viewers and (time.monotonic() > self._markers_due or (self._scene and viewers > self._viewers)):
+            frames = Frames(self._result.frame, self.setting("body_id"))
+            self._scene = self._scene or serialize_message(scene_markers(make, self._result.clip, frames))
             self._markers.publish(self._scene)
+            self._markers_due = time.monotonic() + _MARKERS_PERIOD
         self._viewers = viewers
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rog_ros.exits import WITH_PARENT
+
 
 def private_namespace() -> str:
     """A namespace that no other node uses. From here on, this process and its children stay off the network."""
@@ -22,7 +24,7 @@ def running(executable: str, namespace: str, *args: str, **parameters: Any) -> I
     command = [sys.executable, "-P", "-m", f"rog_ros.{executable}", *args, "--ros-args"]
     command += [word for remap in remaps for word in ("-r", remap)]
     command += [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen(command, env=os.environ | {WITH_PARENT: "1"}) as process:
         try:
             yield process
         finally:

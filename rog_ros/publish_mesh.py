@@ -1,10 +1,14 @@
 """Sending a mesh to the generator, and waiting until it has been accepted."""
 
-import signal
+from rog_ros import exits
+
+if __name__ == "__main__":
+    exits.exit_at_once_on_signals()
+
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -69,22 +73,23 @@ def publish_mesh(
         raise InputError("Give either a mesh file or --demo.")
     mesh = load_mesh(file or demo_object(), units=units, up=up)
     topic = "rog/demo_mesh" if demo else "rog/object_mesh"
+    stop_requested = exits.stop_requested()
     with client_node("rog_publish_mesh", args=sys.argv) as node, offered(node, mesh.vertices, mesh.faces, topic) as got:
-        if not spin_until(node, lambda: got, timeout):
+        if not spin_until(node, lambda: got or stop_requested(), timeout):
             raise TimeoutError(
                 f"No active generator answered on {node.resolve_topic_name('rog/status')} in {timeout:g} s."
             )
-        if got[0].code != Status.OK and not (demo and got[0].code == Status.CANCELED):
+        if got and got[0].code != Status.OK and not (demo and got[0].code == Status.CANCELED):
             raise MeshError(got[0].message)
-        print(f"{got[0].mesh_hash}: {got[0].message}", flush=True)
-        spin_until(node, lambda: not keep)
+        if got:
+            print(f"{got[0].mesh_hash}: {got[0].message}", flush=True)
+        spin_until(node, lambda: not keep or stop_requested())
+        exits.ignore_signals()
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with suppress(KeyboardInterrupt):
-            tyro.cli(publish_mesh, args=remove_ros_args()[1:], prog="publish_mesh")
+        tyro.cli(publish_mesh, args=remove_ros_args()[1:], prog="publish_mesh")
     except (InputError, TimeoutError) as error:
         sys.exit(f"publish_mesh: {error}")
 

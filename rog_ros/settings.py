@@ -1,9 +1,12 @@
 """The nodes' parameters: defaults, descriptions and valid values."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
@@ -17,6 +20,12 @@ class Setting:
     limits: tuple[float, float] | None = None
     pattern: str | None = None
     read_only: bool = False
+    default_for: Callable[[Node], Any] | None = None  # For a default that depends on the node.
+
+    def converted(self, value: Any) -> Any:
+        """The value in this parameter's type, where that loses nothing. YAML reads `2` as an integer."""
+        whole = type(value) is int or (type(value) is float and value.is_integer() and abs(value) <= 2**53)
+        return type(self.default)(value) if whole and not isinstance(self.default, bool) else value
 
     def descriptor(self) -> ParameterDescriptor:
         descriptor = ParameterDescriptor(description=self.description, read_only=self.read_only)
@@ -27,6 +36,12 @@ class Setting:
         elif self.limits:
             descriptor.integer_range = [IntegerRange(from_value=self.limits[0], to_value=self.limits[1], step=1)]
         return descriptor
+
+
+def _default_body_id(node: Node) -> str:
+    """The node's namespace if it has one and shares /tf with the others, so that their frames differ; else `rog`."""
+    shares_tf = node.resolve_topic_name("/tf") == "/tf"
+    return (shares_tf and node.get_namespace().strip("/").replace("/", "__")) or "rog"
 
 
 _AUTOSTART = Setting(True, "Configure and activate at start-up, without a lifecycle manager.", read_only=True)
@@ -54,7 +69,9 @@ GENERATOR = {
 
 PLAYER = {
     "autostart": _AUTOSTART,
-    "body_id": Setting("rog", "The suffix of every TF frame.", pattern=r"\w{1,64}", read_only=True),
+    "body_id": Setting(
+        "rog", "The suffix of every TF frame.", pattern=r"\w{1,255}", read_only=True, default_for=_default_body_id
+    ),
     "rate": Setting(30.0, "Poses a second.", (1.0, 120.0)),
     "speed": Setting(1.0, "Seconds of the clip in a second; a negative speed plays backwards.", (-8.0, 8.0)),
     "loop": Setting(True, "Start again at the end, instead of holding the last pose."),
@@ -72,6 +89,24 @@ def declare(node: Node, settings: dict[str, Setting]) -> None:
                 return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
+    def convert(parameters: list[Parameter]) -> list[Parameter]:
+        return [
+            Parameter(given.name, value=settings[given.name].converted(given.value))
+            if given.name in settings and given.type_ in (Parameter.Type.INTEGER, Parameter.Type.DOUBLE)
+            else given
+            for given in parameters
+        ]
+
+    # rclpy does not pass the values from the command line and from files through `convert`, so they are read first.
+    given = {}
+    for name, setting in settings.items():
+        default = setting.default_for(node) if setting.default_for else setting.default
+        given[name] = node.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True)).value
+        node.undeclare_parameter(name)
+    node.add_pre_set_parameters_callback(convert)
     node.add_on_set_parameters_callback(validate)
     for name, setting in settings.items():
-        node.declare_parameter(name, setting.default, setting.descriptor())
+        value = setting.converted(given[name])
+        if type(value) is not type(setting.default):
+            raise InvalidParameterValueException(name, value, f"It must be of type {type(setting.default).__name__}")
+        node.declare_parameter(name, value, setting.descriptor(), ignore_override=True)

@@ -14,6 +14,7 @@ from rog_models import MeshError
 from rog_ros.mapping import Message
 
 STATUS_DEPTH = 20
+BURST = QoSProfile(depth=4096)  # For requests. DDS silently drops what waits beyond the depth.
 
 
 def latched(depth: int = 1) -> QoSProfile:

@@ -16,6 +16,7 @@ from rog_ros.msg import MotionRequest, Status
 from rog_ros.serving.codes import Refusal, verdict
 from rog_ros.serving.engine import Engine
 from rog_ros.serving.floor import Floor
+from rog_ros.serving.inbox import Inbox
 from rog_ros.serving.meshes import MeshInbox, ReceivedMesh
 from rog_ros.serving.outbox import Outbox
 from rog_ros.serving.requests import Order, read_order
@@ -33,6 +34,11 @@ class Ticket:
     job: Job | None = None
     mesh_hash: str = ""
     reported: float = 0.0
+    ended: int = 0  # When, in nanoseconds since the epoch.
+
+    @property
+    def failed(self) -> bool:
+        return self.answer.done() and self.answer.result()["status"].code != Status.OK
 
 
 class Desk:
@@ -40,46 +46,43 @@ class Desk:
         self._node = node
         self.engine = Engine()
         self.outbox = Outbox(node)
-        self.worker = Worker(node.setting("queue_size"), self._log_fault)
+        self.worker = Worker(node.setting("queue_size"))
         self.floor = Floor(node)
-        self.meshes = MeshInbox(node, self._on_mesh)
+        self.inbox = Inbox(node, held=node.setting("autostart"))
+        self.meshes = MeshInbox(self.inbox, self._on_mesh)
         self.ends: Counter[int] = Counter()
         self.fault = ""  # The last request's, if it was the node's and not the client's.
         self._mesh_job: Job | None = None
 
-    def open(self) -> None:
-        self.worker.open()
-        if self.meshes.present:
-            self._on_mesh(self.meshes.present, "")
-
     def read(self, request: MotionRequest) -> Order:
         return read_order(request, self.meshes, self.floor)
 
-    def submit(self, ticket: Ticket, read: Callable[[], Order]) -> Ticket:
-        """Whatever `read` raises ends the request."""
+    def submit(self, ticket: Ticket, read: Callable[[], Order]) -> None:
+        """Queue the request that `read` returns. Whatever `read` raises ends the request."""
+        if ticket.ended:  # It was canceled while the node started.
+            return
         try:
             self.worker.check_open()
             order = read()
             ticket.mesh_hash = order.mesh.hash
-            ticket.job = Job(partial(self._work, ticket, order), partial(self._end, ticket))
+            ticket.job = Job(partial(self._work, ticket, order), partial(self.end, ticket))
             self.worker.submit(ticket.job, partial(self._report, ticket, Status.QUEUED, Status.OK, "Queued."))
+            if order.mesh is self.meshes.present:
+                self._mesh_job = None  # The mesh is in use, so a newer one does not cancel it.
         except Exception as error:
-            self._end(ticket, error)
-        return ticket
+            self.end(ticket, error)
 
     def cancel(self, ticket: Ticket) -> None:
+        reason = Refusal(Status.CANCELED, "Canceled by the client.")
         if job := ticket.job:
-            self.worker.stop(job, Refusal(Status.CANCELED, "Canceled by the client."))
-
-    def settle(self, future: Future, value: Any) -> None:
-        """Finish a future that the executor awaits, from any thread."""
-        future.set_result(value)
-        self._node.spinner.wake()
+            self.worker.stop(job, reason)
+        elif not ticket.ended:
+            self.end(ticket, reason)
 
     def judged(self, error: Exception) -> tuple[int, str]:
         code, sentence = verdict(error)
         if code == Status.INTERNAL:
-            self._log_fault(error)
+            self._node.get_logger().error("".join(traceback.format_exception(error)))
         traceback.clear_frames(error.__traceback__)  # They hold the model's tensors and the request's mesh.
         return code, sentence
 
@@ -96,17 +99,18 @@ class Desk:
         job.checkpoint()
         return self.outbox.results(ticket.id, order, clips)
 
-    def _end(self, ticket: Ticket, outcome: dict[str, Any] | Exception) -> None:
+    def end(self, ticket: Ticket, outcome: dict[str, Any] | Exception) -> None:
         if isinstance(outcome, Exception):
             (code, sentence), fields = self.judged(outcome), {}
         else:
             human = outcome["humans"][0]
             code, sentence, fields = Status.OK, f"Made {human.times[-1]:.1f} s of motion, seed {human.seed}.", outcome
+        ticket.ended = time.time_ns()
         ticket.job = None
         self.ends[code] += 1
         self.fault = sentence if code >= Status.QUEUE_FULL else ""
         status = self._report(ticket, Status.ENDED, code, sentence, 1.0)
-        self.settle(ticket.answer, fields | {"status": status})
+        self._node.settle(ticket.answer, fields | {"status": status})
         if code != Status.REPEATED:
             self._node.get_logger().info(f"Request {ticket.id} ended with code {code}. {sentence}")
 
@@ -119,7 +123,7 @@ class Desk:
         acknowledge = partial(self._acknowledge, mesh)
         if ignored_because:
             acknowledge(Refusal(Status.CANCELED, ignored_because))
-        elif self.worker.is_open:  # Otherwise `open` does it.
+        else:
             if self._mesh_job:
                 self.worker.withdraw(self._mesh_job, Refusal(Status.CANCELED, "A newer mesh has replaced it."))
             self._mesh_job = Job(lambda _: self.engine.prepare(mesh), acknowledge, counted=False)
@@ -129,6 +133,3 @@ class Desk:
         code, sentence = self.judged(outcome) if isinstance(outcome, Exception) else (Status.OK, "The mesh is ready.")
         self.outbox.status(Status.MESH, code, sentence, mesh_hash=mesh.hash, mesh_sent=basics.time(make, mesh.sent))
         self._node.get_logger().info(f"Mesh {mesh.hash}: {sentence}")
-
-    def _log_fault(self, error: Exception) -> None:
-        self._node.get_logger().error("".join(traceback.format_exception(error)))

@@ -1,38 +1,34 @@
 """The model, and what it remembers between requests. One thread at a time uses it."""
 
 import gc
-from collections import OrderedDict
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import rog_models
-from rog_models import Interaction, MeshError, SceneError
+from cachetools import FIFOCache, LRUCache
+
+from rog_models import Interaction, MeshError, SceneError, Synthesizer
 from rog_models.geometry.mesh import ObjectMesh, mesh_from_arrays
+from rog_models.runtime import single_threaded
 from rog_ros.serving.meshes import ReceivedMesh
 from rog_ros.serving.requests import Order
-
-if TYPE_CHECKING:
-    from rog_models import Synthesizer
 
 KEPT_RESULTS = 16  # Requests that a later one can continue from.
 _KEPT_MESHES = 4
 
 
 class Engine:
-    rog: "Synthesizer"  # From `load` to `unload`.
+    rog: Synthesizer  # From `load` to `unload`.
 
     def __init__(self) -> None:
-        self._meshes: OrderedDict[str, ObjectMesh] = OrderedDict()
-        self._results: OrderedDict[str, list[Interaction]] = OrderedDict()
+        self._meshes: LRUCache[str, ObjectMesh] = LRUCache(_KEPT_MESHES)
+        self._results: FIFOCache[str, list[Interaction]] = FIFOCache(KEPT_RESULTS)
 
     def load(self, **options: Any) -> None:
         """Replace the model with a warm one, or raise and keep the old."""
-        from rog_models.runtime import single_threaded
-
         # This may not be the worker's thread. If it started an OpenMP pool of its own, there would be more such
         # threads than cores, and they would sleep between operations: requests then take twice as long.
         with single_threaded():
-            rog = rog_models.Synthesizer(**options)
+            rog = Synthesizer(**options)
             rog.warm_up()
         self.rog = rog
 
@@ -51,13 +47,13 @@ class Engine:
         except MeshError as error:
             received.problem, received.arrays = str(error), None
             raise
-        _remember(self._meshes, received.hash, mesh, _KEPT_MESHES)
+        self._meshes[received.hash] = mesh
         return prepared
 
     def generate(self, request_id: str, order: Order, progress: Callable[[str, float], None]) -> list[Interaction]:
         mesh, after = self.prepare(order.mesh), self._earlier(*order.after) if order.after else None
         clips = self.rog.variations(mesh, order.commands, order.count, after=after, progress=progress, **order.options)
-        _remember(self._results, request_id, clips, KEPT_RESULTS)
+        self._results[request_id] = clips
         return clips
 
     def _earlier(self, request_id: str, variation: int) -> Interaction:
@@ -67,10 +63,3 @@ class Engine:
         if variation >= len(clips):
             raise SceneError(f"after_variation is {variation}; that request has the variations 0 to {len(clips) - 1}.")
         return clips[variation]
-
-
-def _remember(kept: OrderedDict[str, Any], key: str, value: Any, limit: int) -> None:
-    kept[key] = value
-    kept.move_to_end(key)
-    if len(kept) > limit:
-        kept.popitem(last=False)

@@ -5,12 +5,10 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from shape_msgs.msg import Mesh
 
 from rog_models import MeshError
@@ -18,9 +16,11 @@ from rog_models.geometry.mesh import MAX_TRIANGLES, check_triangle_count
 from rog_ros.mapping.trajectories import mesh_hash
 from rog_ros.msg import Status, TriangleMesh
 from rog_ros.serving.codes import Refusal
+from rog_ros.serving.inbox import Inbox, SendTime
 from rog_ros.wire import deserialized_mesh, latched
 
 MAX_VERTICES = 3 * MAX_TRIANGLES
+_DEPTH = 64  # Meshes that may wait in DDS.
 
 
 @dataclass(eq=False)
@@ -52,17 +52,18 @@ class ReceivedMesh:
 class MeshInbox:
     """Calls `on_mesh` once for each mesh on the topics, with the reason if it does not become the present one."""
 
-    def __init__(self, node: Node, on_mesh: Callable[[ReceivedMesh, str], None]) -> None:
+    def __init__(self, inbox: Inbox, on_mesh: Callable[[ReceivedMesh, str], None]) -> None:
         self.present: ReceivedMesh | None = None
+        self.changed = 0  # When a user's mesh that differs from the one before it was last sent; see SendTime.
         self._on_mesh = on_mesh
         self._user_sent: int | None = None
-        self._seen: deque[int] = deque(maxlen=64)
+        self._seen: deque[int] = deque(maxlen=4 * _DEPTH)
         self._started = time.time_ns()
         # A latched subscription is deaf to volatile publishers, and a volatile one misses what was latched.
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        for topic, qos, is_demo in ("demo", latched(), True), ("object", latched(), False), ("object", 1, False):
+        for topic, qos in ("demo", latched()), ("object", latched(_DEPTH)), ("object", QoSProfile(depth=_DEPTH)):
+            is_demo = topic == "demo"
             receive = partial(self._receive, is_demo)
-            node.create_subscription(Mesh, f"rog/{topic}_mesh", receive, qos, raw=True, event_callbacks=quiet)
+            inbox.subscribe(Mesh, f"rog/{topic}_mesh", receive, qos, raw=True, may_be_latched=True, first=is_demo)
 
     def for_request(self, given: TriangleMesh) -> ReceivedMesh:
         """The mesh that a request carries or, failing that, the present one."""
@@ -78,8 +79,8 @@ class MeshInbox:
             raise MeshError(mesh.problem)
         return mesh
 
-    def _receive(self, is_demo: bool, data: bytes, info: dict[str, Any]) -> None:
-        if (sent := info["source_timestamp"]) in self._seen:  # A latched publisher reaches both subscriptions.
+    def _receive(self, is_demo: bool, data: bytes, send_time: SendTime) -> None:
+        if (sent := send_time.stated) in self._seen:  # A latched publisher reaches both subscriptions.
             return
         self._seen.append(sent)
         try:
@@ -91,5 +92,7 @@ class MeshInbox:
         if self._user_sent is not None and (is_demo or sent < min(self._user_sent, self._started)):
             self._on_mesh(mesh, "A mesh that takes precedence has already been received.")
             return
+        if not is_demo and (self.present is None or self.present.hash != mesh.hash):
+            self.changed = send_time.estimated
         self.present, self._user_sent = mesh, None if is_demo else sent
         self._on_mesh(mesh, "")

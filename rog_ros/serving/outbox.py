@@ -1,9 +1,11 @@
 """Everything that the generator publishes."""
 
+import threading
 from collections import deque
 from typing import Any
 
 from nav_msgs.msg import Path
+from rclpy.event_handler import PublisherEventCallbacks
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from rog_models import Interaction
@@ -22,12 +24,14 @@ class Outbox:
     def __init__(self, node: ManagedNode) -> None:
         self._node = node
         self._status = node.create_publisher(Status, "rog/status", latched(STATUS_DEPTH))
-        self._mesh = node.create_publisher(TriangleMesh, "rog/result_mesh", latched())
+        joined = PublisherEventCallbacks(matched=self._on_mesh_subscribers)
+        self._mesh = node.create_publisher(TriangleMesh, "rog/result_mesh", latched(), event_callbacks=joined)
         self._human = node.create_publisher(HumanTrajectory, "rog/human_trajectory", latched())
         self._object = node.create_publisher(ObjectTrajectory, "rog/object_trajectory", latched())
         self._path = node.create_publisher(Path, "rog/object_path", latched())
         self._joints = node.create_publisher(MultiDOFJointTrajectory, "rog/object_joint_trajectory", latched())
         self._last_mesh = TriangleMesh()
+        self._mesh_lock = threading.Lock()  # Two threads publish the mesh, and the newer must stay latched.
         self._paths_due: deque[tuple[Interaction, Message]] = deque()
         self._paths_timer = node.create_timer(_PATHS_DELAY, self._publish_paths, clock=node.steady_clock)
 
@@ -45,10 +49,10 @@ class Outbox:
         if order.with_paths:
             fields["paths"] = [object_path(make, clip, header) for clip in clips]
             fields["joint_trajectories"] = [object_joint_trajectory(make, clip, header) for clip in clips]
-        if name != self._last_mesh.hash:
-            mesh = triangle_mesh(make, clips[0].object_vertices, clips[0].object_faces, name)
-            self._mesh.publish(mesh)
-            self._last_mesh = mesh
+        with self._mesh_lock:
+            if name != self._last_mesh.hash:
+                self._last_mesh = triangle_mesh(make, clips[0].object_vertices, clips[0].object_faces, name)
+            self._mesh.publish(self._last_mesh)
         self._human.publish(humans[0])
         self._object.publish(objects[0])
         self._paths_due.append((clips[0], header))
@@ -56,6 +60,12 @@ class Outbox:
             self._paths_timer.reset()
             self._node.spinner.wake()
         return fields | {"mesh": self._last_mesh}
+
+    def _on_mesh_subscribers(self, change: Any) -> None:
+        """Send the mesh again when a subscriber joins, since a volatile one does not get what is latched."""
+        with self._mesh_lock:
+            if change.total_count_change and self._last_mesh.hash:
+                self._mesh.publish(self._last_mesh)
 
     def _header(self) -> Message:
         return basics.header(make, self._node.setting("world_frame"), self._node.get_clock().now().nanoseconds)

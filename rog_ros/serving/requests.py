@@ -7,6 +7,8 @@ import numpy as np
 
 from rog_models import CommandError, SceneError
 from rog_models.body.skeleton import JOINTS
+from rog_models.language.reader import MAX_ACTIONS, MAX_CHARACTERS
+from rog_models.planning.scene import MOST_WAYPOINTS
 from rog_ros.msg import MotionRequest
 from rog_ros.serving.floor import Floor
 from rog_ros.serving.meshes import MeshInbox, ReceivedMesh
@@ -40,10 +42,6 @@ def read_order(request: MotionRequest, meshes: MeshInbox, floor: Floor) -> Order
 
 
 def _check_sizes(request: MotionRequest) -> None:
-    # These bring in torch, which a node does not need before it is configured.
-    from rog_models.language.reader import MAX_ACTIONS, MAX_CHARACTERS
-    from rog_models.planning.scene import MOST_WAYPOINTS
-
     if len(request.commands) > MAX_ACTIONS:
         raise CommandError(f"The request has {len(request.commands):,} commands and the limit is {MAX_ACTIONS}.")
     if (length := sum(map(len, request.commands))) > MAX_CHARACTERS:

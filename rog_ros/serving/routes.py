@@ -1,74 +1,29 @@
-"""The three ways in: the command topic, the service and the action."""
+"""Whole requests, by the service and by the action rog/generate."""
 
-import time
+import copy
 import uuid
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
-from geometry_msgs.msg import PoseStamped
+from action_msgs.msg import GoalStatus
+from cachetools import FIFOCache
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.qos import QoSProfile
-from std_msgs.msg import String
 
-from rog_models import InputError
 from rog_ros.action import Generate
+from rog_ros.exits import exit_on_fault
 from rog_ros.managed import ManagedNode
 from rog_ros.msg import MotionRequest, Status, TriangleMesh
-from rog_ros.serving.codes import Refusal, verdict
 from rog_ros.serving.desk import Desk, Ticket
-from rog_ros.serving.requests import Order
 from rog_ros.srv import Generate as GenerateService
-
-BURST = QoSProfile(depth=256)  # DDS silently drops what waits beyond its depth; the queue says when it is full.
-
-
-class CommandTopic:
-    def __init__(self, node: ManagedNode, desk: Desk) -> None:
-        self._node, self._desk = node, desk
-        self._goal: tuple[float, ...] | Refusal | None = None
-        self._last: tuple[Order, Ticket] | None = None
-        self._heard = 0.0
-        # The executor serves subscriptions in the order of their making: the mesh, the goal, the command.
-        node.create_subscription(PoseStamped, "rog/goal_pose", self._on_goal, 1)
-        node.create_subscription(String, "rog/command", self._on_command, BURST)
-
-    def _on_goal(self, pose: PoseStamped) -> None:
-        try:
-            self._goal = self._desk.floor.pose("goal", pose, self._node.setting("use_goal_yaw"))
-            code, sentence = Status.OK, f"The next command will end at ({self._goal[0]:.2f}, {self._goal[1]:.2f})."
-        except InputError as error:
-            code, sentence = verdict(error)
-            self._goal = Refusal(code, sentence)  # The next command was meant to have a goal.
-        self._desk.outbox.status(Status.GOAL, code, sentence)
-
-    def _on_command(self, command: String) -> None:
-        ticket, goal, self._goal = Ticket(uuid.uuid4().hex), self._goal, None
-
-        def read() -> Order:
-            if isinstance(goal, Refusal):
-                raise goal
-            seed, height = self._node.setting("seed"), self._node.setting("height")
-            order = self._desk.read(MotionRequest(commands=[command.data], seed=seed, height=height))
-            heard, self._heard = self._heard, time.monotonic()
-            if goal is None and self._last and self._repeats(order, *self._last, self._heard - heard):
-                raise Refusal(Status.REPEATED, f"The same command again; see request {self._last[1].id}.")
-            self._last = order, ticket
-            return replace(order, options=order.options | {"goal": goal})
-
-        self._desk.submit(ticket, read)
-
-    def _repeats(self, order: Order, last: Order, ticket: Ticket, silence: float) -> bool:
-        """`ros2 topic pub` sends its message every second. Only a command that failed is tried again."""
-        same = (order.commands, order.mesh.hash, order.options) == (last.commands, last.mesh.hash, last.options)
-        failed = ticket.answer.done() and ticket.answer.result()["status"].code != Status.OK
-        return same and not failed and silence < self._node.setting("repeat_window")
+from rog_ros.wire import BURST
 
 
 def offer_service(node: ManagedNode, desk: Desk) -> None:
     async def generate(call: GenerateService.Request, _: GenerateService.Response) -> GenerateService.Response:
-        ticket = desk.submit(Ticket(uuid.uuid4().hex), lambda: desk.read(call.request))
+        ticket = Ticket(uuid.uuid4().hex)
+        _submit_in_turn(desk, ticket, call.request)
         return GenerateService.Response(**await ticket.answer)
 
     node.create_service(
@@ -76,17 +31,18 @@ def offer_service(node: ManagedNode, desk: Desk) -> None:
     )
 
 
-class GenerateAction:
-    """Accepts every goal, since a rejection could carry neither a code nor a sentence."""
+class GenerateAction(ActionServer):
+    """Accepts every goal, since a rejection could carry neither a code nor a message."""
 
     def __init__(self, node: ManagedNode, desk: Desk) -> None:
         self._desk = desk
         self._tickets: dict[str, Ticket] = {}
-        ActionServer(
+        self._failures: FIFOCache[str, tuple[int, Status]] = FIFOCache(BURST.depth)  # With their GoalStatus.
+        super().__init__(
             node,
             Generate,
             "rog/generate",
-            self._execute,
+            self._await_answer,
             handle_accepted_callback=self._on_accepted,
             cancel_callback=self._on_cancel,
             result_timeout=node.setting("result_timeout"),
@@ -97,7 +53,8 @@ class GenerateAction:
 
     def _on_accepted(self, goal: ServerGoalHandle) -> None:
         request, ticket = goal.request.request, Ticket(_id(goal), _feedback_to(goal))
-        self._tickets[ticket.id] = self._desk.submit(ticket, lambda: self._desk.read(request))
+        self._tickets[ticket.id] = ticket
+        _submit_in_turn(self._desk, ticket, copy.copy(request))
         request.mesh, request.commands, request.via = TriangleMesh(), [], []  # rclpy keeps the goal until it expires.
         goal.execute()
 
@@ -106,14 +63,38 @@ class GenerateAction:
             self._desk.cancel(ticket)
         return CancelResponse.ACCEPT
 
-    async def _execute(self, goal: ServerGoalHandle) -> Generate.Result:
-        result = Generate.Result(**await self._tickets[_id(goal)].answer)
-        del self._tickets[_id(goal)]
-        {Status.OK: goal.succeed, Status.CANCELED: goal.canceled}.get(result.status.code, goal.abort)()
-        return result
+    async def _await_answer(self, goal: ServerGoalHandle) -> Generate.Result:
+        try:
+            result = Generate.Result(**await self._tickets[_id(goal)].answer)
+            del self._tickets[_id(goal)]
+            {Status.OK: goal.succeed, Status.CANCELED: goal.canceled}.get(result.status.code, goal.abort)()
+            if result.status.code != Status.OK:
+                self._failures[_id(goal)] = goal.status, result.status
+            return result
+        except Exception:  # rclpy would answer with an empty result, whose code is 0, which is OK.
+            exit_on_fault()
+
+    async def _execute_get_result_request(self, header_and_request: tuple[Any, Any]) -> None:
+        """Overrides rclpy, which answers with an empty result for a goal that has expired, and has no hook for it."""
+        header, request = header_and_request
+        if bytes(request.goal_id.uuid) in self._goal_handles:
+            return await super()._execute_get_result_request(header_and_request)
+        state, status = self._failures.get(_id(request)) or (GoalStatus.STATUS_UNKNOWN, _expired(_id(request)))
+        response = Generate.Impl.GetResultService.Response(status=state, result=Generate.Result(status=status))
+        self._handle.send_result_response(header, response)
 
 
-def _id(goal: ServerGoalHandle) -> str:
+def _submit_in_turn(desk: Desk, ticket: Ticket, request: MotionRequest) -> None:
+    """Submit a request after the meshes that came before it."""
+    desk.inbox.add(lambda: desk.submit(ticket, lambda: desk.read(request)))
+
+
+def _expired(request_id: str) -> Status:
+    message = "The result has expired, or the goal is unknown. Ask for it sooner, or raise result_timeout."
+    return Status(event=Status.ENDED, code=Status.EXPIRED, message=message, request_id=request_id, progress=1.0)
+
+
+def _id(goal: Any) -> str:
     return bytes(goal.goal_id.uuid).hex()
 
 

@@ -1,5 +1,6 @@
 """One thread and a bounded queue, so that the executor never waits for the model."""
 
+import _thread
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -8,8 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from rog_models import InputError
+from rog_ros.exits import exit_on_fault
 from rog_ros.msg import Status
 from rog_ros.serving.codes import Refusal
+
+_THREAD_START_TIMEOUT = 5.0  # Seconds.
 
 
 @dataclass(eq=False)
@@ -28,9 +32,10 @@ class Job:
 
 
 class Worker:
-    def __init__(self, capacity: int, on_fault: Callable[[Exception], None]) -> None:
+    """Runs jobs in order while it is open. Jobs that are not `counted` can be queued at any time, and wait."""
+
+    def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self._on_fault = on_fault
         self._waiting: deque[Job] = deque()
         self._running: Job | None = None
         self.is_open = False
@@ -45,7 +50,8 @@ class Worker:
     def submit(self, job: Job, on_queued: Callable[[], None] = lambda: None) -> None:
         """Queue a job, or raise a Refusal without ending it."""
         with self._changed:
-            self.check_open()
+            if job.counted:
+                self.check_open()
             if job.counted and self.waiting >= self.capacity:
                 raise Refusal(Status.QUEUE_FULL, f"The queue is full: {self.capacity} requests are waiting. Try later.")
             on_queued()
@@ -70,41 +76,56 @@ class Worker:
         self.withdraw(job, reason)
 
     def open(self) -> None:
-        self.is_open = True
+        with self._changed:
+            self.is_open = True
+            self._changed.notify_all()
 
     def close(self) -> None:
-        """Refuse new jobs, and return when all others have ended."""
+        """Refuse new requests, end those that there are, and return when nothing runs."""
         reason = Refusal(Status.NOT_ACTIVE, "The generator was deactivated before it had finished.")
         with self._changed:
             self.is_open = False
-            for job in filter(None, [self._running, *self._waiting]):
-                self.stop(job, reason)
+            requests = [job for job in (self._running, *self._waiting) if job and job.counted]
+        for job in requests:
+            self.stop(job, reason)
+        with self._changed:
             self._changed.wait_for(lambda: self._running is None)
 
     def _start(self) -> None:
-        threading.Thread(target=self._serve, name="rog_worker", daemon=True).start()
+        """Start a thread that serves the queue. Raises RuntimeError if the system has no room for one.
 
-    def _serve(self) -> None:
+        A thread can also die of a lack of memory before its first line, and then Thread.start() never returns.
+        """
+        started = threading.Event()
+        _thread.start_new_thread(self._serve, (started,))
+        if not started.wait(_THREAD_START_TIMEOUT):
+            raise TimeoutError("A new worker thread did not start, probably for lack of memory.")
+
+    def _serve(self, started: threading.Event) -> None:
         spoiled = False  # A thread in which oneDNN has once run out of memory can never make a kernel again.
-        while True:
-            with self._changed:
-                self._running = None
-                self._changed.notify_all()
-                self._changed.wait_for(lambda: self._waiting)
+        try:
+            started.set()
+            while True:
+                with self._changed:
+                    self._running = None
+                    self._changed.notify_all()
+                    self._changed.wait_for(lambda: self.is_open and self._waiting)
                 if spoiled:
                     with suppress(RuntimeError):  # Without room for another thread, this one goes on.
                         return self._start()
-                self._running = self._waiting.popleft()
-            try:
-                spoiled |= _ended_by_fault(self._running)
-            except Exception as error:
-                self._on_fault(error)
+                spoiled |= self._run_next()
+        except Exception:  # A request could not be answered, or no thread is left to run the next.
+            exit_on_fault()
 
-
-def _ended_by_fault(job: Job) -> bool:
-    outcome = _outcome(job)
-    job.end(outcome)
-    return isinstance(outcome, Exception) and not isinstance(outcome, InputError)
+    def _run_next(self) -> bool:
+        """Run and end the first job, if there still is one. True if it failed for another reason than its input."""
+        with self._changed:
+            if not (self.is_open and self._waiting):
+                return False
+            job = self._running = self._waiting.popleft()
+        outcome = _outcome(job)
+        job.end(outcome)
+        return isinstance(outcome, Exception) and not isinstance(outcome, InputError)
 
 
 def _outcome(job: Job) -> Any:

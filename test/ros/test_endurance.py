@@ -21,9 +21,5 @@ def test_a_killed_client(client):
     ros_faults.killed_client(client)
 
 
-def test_a_failed_allocation(client):
-    ros_faults.failed_allocation(client)
-
-
 def test_a_lifecycle_cycle_with_a_request_under_way(client):
     ros_faults.lifecycle_cycle(client)

@@ -16,6 +16,7 @@ from trimesh.creation import box
 import rog_models
 from benchmarks.ros_client import CHAIR, Client, request, served
 from benchmarks.ros_faults import UP, check, serves
+from rog_ros.exits import CANNOT_START
 from rog_ros.listener import client_node
 from rog_ros.mapping.trajectories import mesh_hash
 from rog_ros.processes import private_namespace, running
@@ -71,12 +72,15 @@ def test_after_a_restart_the_newest_users_mesh_wins_over_all_that_is_latched():
         assert process.wait(60) == 0
 
 
-@pytest.mark.parametrize(("parameters", "said"), [({"sampler": "slow"}, "fast|paper"), ({"weights": "/no"}, "/no")])
+@pytest.mark.parametrize(
+    ("parameters", "said"),
+    [({"sampler": "slow"}, "fast|paper"), ({"height": "tall"}, "float"), ({"weights": "/no"}, "/no")],
+)
 def test_a_node_that_cannot_start_says_why(capfd, parameters, said):
     with running("generator", private_namespace(), **parameters) as process:
         assert process.wait(120) == 1
     errors = capfd.readouterr().err
-    assert said in errors and "Traceback" not in errors
+    assert said in errors and "Traceback" not in errors and CANNOT_START in errors
 
 
 @pytest.mark.parametrize(
@@ -102,7 +106,9 @@ def test_parameters_are_described(client):
 def test_the_yaml_file_holds_every_default():
     stored = yaml.safe_load((CONFIG / "rog.yaml").read_text())
     for node, settings in ("rog_generator", GENERATOR), ("rog_player", PLAYER):
-        assert stored[f"/**/{node}"]["ros__parameters"] == {name: s.default for name, s in settings.items()}
+        assert stored[f"/**/{node}"]["ros__parameters"] == {
+            name: s.default for name, s in settings.items() if not s.default_for
+        }
 
 
 def test_the_relation_model_can_run_in_onnx_runtime():

@@ -1,6 +1,7 @@
 """The player in another process. It runs on simulated time, so every position is exact."""
 
 import signal
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -17,6 +18,7 @@ from rog_ros.listener import client_node, spin_until
 from rog_ros.mapping import basics
 from rog_ros.mapping.trajectories import human_trajectory, object_trajectory, triangle_mesh
 from rog_ros.processes import private_namespace, running
+from rog_ros.settings import PLAYER, declare
 from rog_ros.wire import latched, make
 
 NAME = "rog_player"
@@ -67,7 +69,7 @@ class Stage(Client):
 @pytest.fixture(scope="module")
 def player(clip):
     namespace = private_namespace()
-    with running("player", namespace, use_sim_time=True) as process, client_node("stage", namespace) as node:
+    with running("player", namespace, use_sim_time=True, rate=30) as process, client_node("stage", namespace) as node:
         stage = Stage(node, process)
         assert "no clip" in stage.seek(0.0).message
         stage.send(clip)
@@ -96,7 +98,7 @@ def test_speed_and_pause(stage):
     assert stage.after(1).time == pytest.approx(0.5)
     stage.set(NAME, paused=True)
     assert stage.after(1).time == pytest.approx(0.5)
-    stage.set(NAME, paused=False, speed=-2.0)
+    stage.set(NAME, paused=False, speed=-2)  # A whole number is as good as a float.
     assert stage.after(0.1).time == pytest.approx(0.3)
 
 
@@ -125,6 +127,42 @@ def test_a_late_viewer_gets_markers_whose_frames_are_in_tf(stage, qos):
     stage.run_until(lambda: scenes and overlays and trees)
     frames = {marker.header.frame_id for marker in scenes[0].markers + overlays[0].markers}
     assert {"head_rog", "object_rog"} < frames <= {"map", *(link.child_frame_id for link in trees[0].transforms)}
+
+
+def test_markers_come_again_for_a_viewer_that_was_reset(stage):
+    scenes = stage.collect(MarkerArray, "rog/markers")
+    stage.wait(lambda: len(scenes) >= 2)  # With the clock standing still, and nobody else joining.
+    assert scenes[0] == scenes[1]
+
+
+def test_markers_wait_for_their_results_first_tf(stage, clip):
+    scenes = stage.collect(MarkerArray, "rog/markers")
+    stage.wait(lambda: scenes)
+    name = stage.send(replace(clip, key_points=clip.key_points + 1))
+
+    def moved():
+        return any(scene.markers[-2].points != scenes[0].markers[-2].points for scene in scenes)
+
+    assert not spin_until(stage.node, moved, 0.5)  # No TF is sent while the clock stands still.
+    stage.run_until(moved)
+    assert stage.poses[-1].request_id == name
+
+
+@pytest.mark.parametrize(
+    ("namespace", "args", "body_id"),
+    [
+        ("/", [], "rog"),
+        ("/p1", [], "p1"),
+        ("/ward/p1", [], "ward__p1"),
+        ("/p1", ["-r", "/tf:=tf"], "rog"),
+        ("/p1", ["-p", "body_id:=7"], "7"),
+    ],
+)
+def test_players_that_share_tf_name_their_frames_after_their_namespaces(namespace, args, body_id):
+    private_namespace()
+    with client_node("unspun", namespace, ["--ros-args", *args]) as node:
+        declare(node, PLAYER)
+        assert node.get_parameter("body_id").value == body_id
 
 
 def test_a_malformed_result_is_skipped_and_the_next_one_starts_from_zero(stage, clip):

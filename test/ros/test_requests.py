@@ -1,16 +1,19 @@
 """The action and the service."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from action_msgs.msg import GoalStatus
-from geometry_msgs.msg import PointStamped, TransformStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, TransformStamped
 from rog_ros.msg import Status
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
+from trimesh.creation import box
 
 from benchmarks.ros_client import request, stamped, unsound
 from benchmarks.ros_faults import check
@@ -19,7 +22,8 @@ from rog_ros.mapping import basics
 from rog_ros.mapping.trajectories import interaction_from
 from rog_ros.wire import latched, make
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*_client.py"))
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted((ROOT / "examples").glob("*_client.py"))
 
 
 def clips(answer):
@@ -111,4 +115,23 @@ def test_poses_go_through_tf_at_their_own_time(client):
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_example(client, example):
     command = [sys.executable, example, "--ros-args", "-r", f"__ns:={client.node.get_namespace()}"]
-    assert " frames" in subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=300).stdout
+    assert " frames" in subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=90).stdout
+
+
+def test_the_guide(client, tmp_path):
+    """Its `ros2 run` and its program run as they stand; the messages of its `ros2 topic pub` are sent from here."""
+    guide, ros = (ROOT / "docs/ros.md").read_text(), ["--ros-args", "-r", f"__ns:={client.node.get_namespace()}"]
+
+    def output(*command):
+        return subprocess.check_output([*command, *ros], cwd=tmp_path, text=True, timeout=90)
+
+    box((400, 500, 600)).export(tmp_path / "crate.stl")
+    executable, *args = re.search(r"ros2 run rog_ros (.*)", guide)[1].split()
+    assert "The mesh is ready." in output(sys.executable, "-m", f"rog_ros.{executable}", *args)
+    goal, command = map(yaml.safe_load, re.findall(r'ros2 topic pub .* "(.*)"', guide))
+    pose = stamped(goal["pose"]["position"]["x"], 0, frame=goal["header"]["frame_id"])
+    goals = client.publisher(PoseStamped, "rog/goal_pose")
+    check(client.next_status(Status.GOAL, lambda: goals.publish(pose)))
+    check(client.say(command["data"]))
+    said = output(sys.executable, "-c", re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1])
+    assert "ends at x=2.0 m" in said and "Limb 0 holds" in said and "Limb 1 holds" in said
