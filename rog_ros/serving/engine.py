@@ -1,6 +1,5 @@
 """The model, and what it remembers between requests. One thread at a time uses it."""
 
-import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ from cachetools import FIFOCache, LRUCache
 
 from rog_models import Interaction, MeshError, SceneError, Synthesizer
 from rog_models.geometry.mesh import ObjectMesh, mesh_from_arrays
-from rog_models.runtime import single_threaded
+from rog_models.runtime import release_memory, single_threaded
 from rog_ros.serving.meshes import ReceivedMesh
 from rog_ros.serving.requests import Order
 
@@ -36,7 +35,7 @@ class Engine:
         vars(self).pop("rog", None)
         self._meshes.clear()
         self._results.clear()
-        gc.collect()
+        release_memory()
 
     def prepare(self, received: ReceivedMesh) -> Any:
         if received.arrays is None:
