@@ -56,7 +56,7 @@ def exit_now(code: int) -> NoReturn:
         os._exit(code)
 
 
-def exit_on_fault(last_step: Callable[[], None] = lambda: None) -> NoReturn:
+def exit_on_fault(last_step: Callable[[], object] = lambda: None) -> NoReturn:
     """Print the exception being handled, try `last_step`, and exit with FAULT even if both lack the memory."""
     try:
         traceback.print_exc()

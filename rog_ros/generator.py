@@ -15,11 +15,11 @@ from std_srvs.srv import Trigger
 
 from rog_ros.managed import FAILURE, SUCCESS, ManagedNode, run
 from rog_ros.msg import Status
+from rog_ros.serving.calls import GenerateAction, offer_service
 from rog_ros.serving.codes import Refusal
 from rog_ros.serving.commands import CommandTopic
-from rog_ros.serving.desk import Desk
-from rog_ros.serving.routes import GenerateAction, offer_service
-from rog_ros.serving.worker import Job
+from rog_ros.serving.dispatcher import Dispatcher
+from rog_ros.serving.worker import WorkItem
 from rog_ros.settings import GENERATOR
 from rog_ros.wire import BURST
 
@@ -29,42 +29,42 @@ class Generator(ManagedNode):
 
     def __init__(self) -> None:
         super().__init__("rog_generator", GENERATOR)
-        self._desk = Desk(self)
+        self._dispatcher = Dispatcher(self)
         self._loaded: dict[str, Any] = {}
         self._load_failure = ""
-        CommandTopic(self, self._desk)
-        GenerateAction(self, self._desk)
-        offer_service(self, self._desk)
+        CommandTopic(self, self._dispatcher)
+        GenerateAction(self, self._dispatcher)
+        offer_service(self, self._dispatcher)
         # The callback waits its turn in the queue. In the default group it would hold up all other callbacks.
         group = MutuallyExclusiveCallbackGroup()
         self.create_service(Trigger, "rog/reload", self._reload, qos_profile=BURST, callback_group=group)
 
     def on_started(self) -> None:
-        self._desk.inbox.release()
+        self._dispatcher.inbox.release()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         return SUCCESS if self._load() else FAILURE
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._desk.worker.open()
+        self._dispatcher.worker.open()
         self.get_logger().info("Ready.")
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._desk.worker.close()
+        self._dispatcher.worker.close()
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._desk.engine.unload()
+        self._dispatcher.engine.unload()
         self._loaded = {}
         return SUCCESS
 
     def health(self) -> tuple[str, dict[str, Any]]:
-        desk, ends = self._desk, self._desk.ends.copy()
-        return self._load_failure or desk.fault, {
+        dispatcher, ends = self._dispatcher, self._dispatcher.ends.copy()
+        return self._load_failure or dispatcher.fault, {
             **self._loaded,
-            "mesh": desk.meshes.present.hash if desk.meshes.present else "",
-            "waiting": desk.worker.waiting,
+            "mesh": dispatcher.meshes.present.hash if dispatcher.meshes.present else "",
+            "waiting": dispatcher.worker.waiting,
             "ended": ends.total(),
             "succeeded": ends[Status.OK],
         }
@@ -73,7 +73,7 @@ class Generator(ManagedNode):
         options = {name: self.setting(name) for name in ("weights", "device", "sampler", "relation_backend")}
         chosen = {name: value for name, value in options.items() if value != GENERATOR[name].default}
         try:
-            self._desk.engine.load(**chosen)
+            self._dispatcher.engine.load(**chosen)
         except Exception as error:
             self._load_failure = f"Cannot load the model: {error}"
             self.get_logger().error(self._load_failure)
@@ -83,15 +83,15 @@ class Generator(ManagedNode):
 
     async def _reload(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
         done = Future()
-        job = Job(lambda _: self._load(), lambda outcome: self.settle(done, outcome))
+        item = WorkItem(lambda _: self._load(), lambda outcome: self.resolve(done, outcome))
 
         def submit() -> None:
             try:
-                self._desk.worker.submit(job)
+                self._dispatcher.worker.submit(item)
             except Refusal as refusal:
-                job.end(refusal)
+                item.end(refusal)
 
-        self._desk.inbox.add(submit)
+        self._dispatcher.inbox.add(submit)
         outcome = await done
         if outcome is True:
             return Trigger.Response(success=True, message="Reloaded.")

@@ -23,6 +23,8 @@ _KEPT = 8  # The topics are not ordered among themselves, so a message may have 
 
 @dataclass(frozen=True)
 class Result:
+    """One result of a generator. `frame` is the TF frame of the clip's positions."""
+
     request_id: str
     frame: str
     clip: Interaction
@@ -52,15 +54,15 @@ class Listener:
         return receive
 
     def _deliver(self) -> None:
-        objects = {moved.request_id: moved for moved in self._objects}
+        objects = {object_motion.request_id: object_motion for object_motion in self._objects}
         for human in list(self._humans):
-            moved = objects.get(human.request_id)
-            if moved is None or moved.mesh_hash not in self._meshes:
+            object_motion = objects.get(human.request_id)
+            if object_motion is None or object_motion.mesh_hash not in self._meshes:
                 continue
             while self._humans.popleft() is not human:  # An older result must not turn up after this one.
                 pass
             try:
-                clip = interaction_from(human, moved, self._meshes[moved.mesh_hash])
+                clip = interaction_from(human, object_motion, self._meshes[object_motion.mesh_hash])
             except ValueError as error:
                 self._log.error(f"Result {human.request_id[:32]!r} is malformed: {error}")
             else:

@@ -31,8 +31,8 @@ class ManagedNode(LifecycleNode):
     def __init__(self, name: str, settings: dict[str, Setting]) -> None:
         super().__init__(name)
         declare(self, settings)
-        self.spinner = SingleThreadedExecutor()
-        self.spinner.add_node(self)
+        self.main_executor = SingleThreadedExecutor()  # `self.executor` is only a weak reference to it.
+        self.main_executor.add_node(self)
         self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)  # Runs while simulated time stands still.
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._diagnose, clock=self.steady_clock)
@@ -48,16 +48,17 @@ class ManagedNode(LifecycleNode):
         return self._state_machine.current_state[1]
 
     def setting(self, name: str) -> Any:
+        """The present value of a parameter."""
         return self.get_parameter(name).value
 
     def health(self) -> tuple[str, dict[str, Any]]:
         """A warning, if there is one, and the figures for /diagnostics."""
         raise NotImplementedError
 
-    def settle(self, future: Future, value: Any) -> None:
+    def resolve(self, future: Future, value: Any) -> None:
         """Give its result to a future that a callback awaits. Any thread may call this."""
         future.set_result(value)
-        self.spinner.wake()
+        self.main_executor.wake()
 
     def in_background(self, work: Callable[[], Any]) -> Future:
         """Run `work` on the lifecycle thread, after any transition that is under way."""
@@ -65,7 +66,7 @@ class ManagedNode(LifecycleNode):
 
         def run() -> None:
             try:
-                self.settle(future, work())
+                self.resolve(future, work())
             except Exception:
                 exits.exit_on_fault()
 
@@ -149,7 +150,7 @@ def _spin(node: ManagedNode, done: Callable[[], bool], timeout: float = float("i
     deadline = time.monotonic() + timeout
     while not done() and time.monotonic() < deadline:
         try:
-            node.spinner.spin_once(timeout_sec=0.1)
+            node.main_executor.spin_once(timeout_sec=0.1)
         except RuntimeError as error:
             if "failed to send" not in str(error).lower():
                 raise

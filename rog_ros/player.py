@@ -19,7 +19,7 @@ from rog_ros.listener import Listener, Result
 from rog_ros.managed import SUCCESS, ManagedNode, run
 from rog_ros.mapping import basics
 from rog_ros.mapping.markers import overlay_markers, scene_markers
-from rog_ros.mapping.moment import Frames, Moment, scene_pose, tf_tree
+from rog_ros.mapping.scene_state import FrameNames, SceneState, scene_pose, tf_tree
 from rog_ros.msg import ScenePose
 from rog_ros.settings import PLAYER
 from rog_ros.srv import Seek
@@ -39,11 +39,11 @@ class Player(ManagedNode):
         self._overlay = self.create_publisher(MarkerArray, "rog/overlay", 1)
         self._result: Result | None = None
         self._position = 0.0  # Seconds into the clip.
-        self._ticked: int | None = None
+        self._ticked: int | None = None  # When the position last advanced, in nanoseconds on the node's clock.
         self._scene: bytes | None = None  # The result's markers, serialized.
         self._markers_due: float | None = None  # By time.monotonic(); None until the result's first TF.
         self._viewers = 0  # How many have been sent the markers.
-        self._overlaid = 0.0
+        self._overlaid = 0.0  # When the overlay was last sent, by time.monotonic().
         self._timer = self.create_timer(1 / self.setting("rate"), self._tick, autostart=False)
         self.create_timer(_MARKERS_DELAY, self._send_markers, clock=self.steady_clock)
         Listener(self, self._on_result)
@@ -84,17 +84,18 @@ class Player(ManagedNode):
     def _tick(self) -> None:
         if (result := self._result) is None:
             return
-        frames = Frames(result.frame, self.setting("body_id"))
+        frames = FrameNames(result.frame, self.setting("body_id"))
         now = self.get_clock().now().nanoseconds
-        moment = Moment.at(result.clip, self._advance(now, result.clip.duration))
-        self._tf.publish(tf_tree(make, moment, frames, now))
+        state = SceneState.at(result.clip, self._advance(now, result.clip.duration))
+        self._tf.publish(tf_tree(make, state, frames, now))
         self._markers_due = self._markers_due or time.monotonic() + _MARKERS_DELAY
-        self._pose.publish(scene_pose(make, moment, basics.header(make, result.frame, now), result.request_id))
+        self._pose.publish(scene_pose(make, state, basics.header(make, result.frame, now), result.request_id))
         if self._overlay.get_subscription_count() and time.monotonic() > self._overlaid + _OVERLAY_PERIOD:
             self._overlaid = time.monotonic()
-            self._overlay.publish(overlay_markers(make, moment, frames))
+            self._overlay.publish(overlay_markers(make, state, frames))
 
     def _advance(self, now: int, duration: float) -> float:
+        """Move the position on to the node's time `now` (nanoseconds), and return it in seconds."""
         if self._ticked is not None and not self.setting("paused"):
             self._position += max(now - self._ticked, 0) / 1e9 * self.setting("speed")  # Simulated time can go back.
             if not 0 <= self._position <= duration:
@@ -109,7 +110,7 @@ class Player(ManagedNode):
             return
         viewers = self._markers.get_subscription_count()
         if viewers and (time.monotonic() > self._markers_due or (self._scene and viewers > self._viewers)):
-            frames = Frames(self._result.frame, self.setting("body_id"))
+            frames = FrameNames(self._result.frame, self.setting("body_id"))
             self._scene = self._scene or serialize_message(scene_markers(make, self._result.clip, frames))
             self._markers.publish(self._scene)
             self._markers_due = time.monotonic() + _MARKERS_PERIOD

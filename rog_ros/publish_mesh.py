@@ -32,7 +32,7 @@ from rog_ros.wire import STATUS_DEPTH, latched, serialized_mesh
 def offered(
     node: Node, vertices: NDArray[np.floating], faces: NDArray[np.integer], topic: str = "rog/object_mesh"
 ) -> Iterator[list[Status]]:
-    """Keep a mesh latched. The list gets the generator's receipt for it, while the node spins."""
+    """Publish a mesh, latched until the context ends. While the node spins, the list gets its MESH status."""
     name, receipts, sent = mesh_hash(vertices, faces), [], time.time_ns()
 
     def on_status(status: Status) -> None:

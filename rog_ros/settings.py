@@ -15,6 +15,8 @@ from rog_models.body.skeleton import DEFAULT_HEIGHT, HEIGHT_RANGE
 
 @dataclass(frozen=True)
 class Setting:
+    """One parameter. Its type is that of its default."""
+
     default: bool | int | float | str
     description: str
     limits: tuple[float, float] | None = None
@@ -80,6 +82,8 @@ PLAYER = {
 
 
 def declare(node: Node, settings: dict[str, Setting]) -> None:
+    """Declare the parameters, and check every value that is given to them, at start-up and later."""
+
     def validate(parameters: list[Parameter]) -> SetParametersResult:
         """rclpy checks the types and the limits, but not the patterns."""
         for parameter in parameters:

@@ -18,6 +18,7 @@ BURST = QoSProfile(depth=4096)  # For requests. DDS silently drops what waits be
 
 
 def latched(depth: int = 1) -> QoSProfile:
+    """Reliable and transient-local: a subscriber that joins late gets the last `depth` messages."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

@@ -1,4 +1,4 @@
-"""What RViz draws. Shapes are locked to the frames of `tf_tree`, so they are sent once and TF moves them."""
+"""What RViz draws. Shapes are locked to the frames of `tf_tree`, so TF moves them."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from rog_models import Interaction
 from rog_models.body.mannequin import mannequin
 from rog_models.geometry.coarse import simplified
 from rog_ros.mapping import Make, Message, basics
-from rog_ros.mapping.moment import Frames, Moment
+from rog_ros.mapping.scene_state import FrameNames, SceneState
 from rog_ros.mapping.trajectories import LIMB_JOINTS
 
 MAX_DRAWN_TRIANGLES = 20_000  # RViz rebuilds a frame-locked marker for every picture.
@@ -16,37 +16,47 @@ MAX_DRAWN_TRIANGLES = 20_000  # RViz rebuilds a frame-locked marker for every pi
 _SPHERE, _LINE_STRIP, _LINE_LIST, _SPHERE_LIST, _TRIANGLE_LIST = 2, 4, 5, 7, 11
 _ADD, _DELETE = 0, 2
 _WOOD, _BLUE, _YELLOW, _GREEN = (214, 150, 84), (60, 140, 255), (255, 214, 60), (50, 220, 110)
+_KEY_POINT_SIZE, _CONTACT_SIZE, _PATH_WIDTH, _IDF_WIDTH = 0.025, 0.09, 0.012, 0.003  # Metres.
 _IDF_RANGE = 1.0  # Metres. An IDF line goes from red at no distance to blue at this one.
 
 
-def scene_markers(make: Make, clip: Interaction, frames: Frames) -> Message:
+def scene_markers(make: Make, clip: Interaction, frames: FrameNames) -> Message:
     """A MarkerArray for the whole clip, in the namespaces body, object, key_points and path."""
-    moved = frames.link("object")
+    object_ = frames.link("object")
     vertices, faces = simplified(clip.object_vertices, clip.object_faces, MAX_DRAWN_TRIANGLES)
     body = [
         _marker(make, "body", _TRIANGLE_LIST, frames.joint(part.bone), part.color, 1, part.vertices[part.faces], id=n)
         for n, part in enumerate(mannequin(clip.rest_offsets).parts())
     ]
     others = [
-        _marker(make, "object", _TRIANGLE_LIST, moved, _WOOD, 1, vertices[faces]),
-        _marker(make, "key_points", _SPHERE_LIST, moved, _YELLOW, 0.025, clip.key_points),
-        _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, 0.012, clip.anchor_path),
+        _marker(make, "object", _TRIANGLE_LIST, object_, _WOOD, 1, vertices[faces]),
+        _marker(make, "key_points", _SPHERE_LIST, object_, _YELLOW, _KEY_POINT_SIZE, clip.key_points),
+        _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, _PATH_WIDTH, clip.anchor_path),
     ]
     return make("visualization_msgs/MarkerArray", markers=body + others)
 
 
-def overlay_markers(make: Make, moment: Moment, frames: Frames) -> Message:
-    """A MarkerArray for one moment: `contacts`, and `idf`, each joint's distance to its nearest key point."""
+def overlay_markers(make: Make, state: SceneState, frames: FrameNames) -> Message:
+    """A MarkerArray for one time: `contacts`, and `idf`, each joint's distance to its nearest key point."""
     markers = [
-        _marker(make, "contacts", _SPHERE, frames.joint(joint), _GREEN, 0.09, id=limb, action=_ADD if on else _DELETE)
-        for limb, (joint, on) in enumerate(zip(LIMB_JOINTS, moment.contacts, strict=True))
+        _marker(
+            make,
+            "contacts",
+            _SPHERE,
+            frames.joint(joint),
+            _GREEN,
+            _CONTACT_SIZE,
+            id=limb,
+            action=_ADD if on else _DELETE,
+        )
+        for limb, (joint, on) in enumerate(zip(LIMB_JOINTS, state.contacts, strict=True))
     ]
-    joints, points = moment.joint_positions, moment.key_points
+    joints, points = state.joint_positions, state.key_points
     field = np.linalg.norm(joints[:, None] - points, axis=-1)
     far = np.minimum(field.min(axis=1) / _IDF_RANGE, 1).repeat(2).tolist()
     colors = [make("std_msgs/ColorRGBA", r=1 - share, g=0.3, b=share, a=1.0) for share in far]
     lines = np.stack([joints, points[field.argmin(axis=1)]], axis=1)
-    markers.append(_marker(make, "idf", _LINE_LIST, frames.world, _BLUE, 0.003, lines, colors=colors))
+    markers.append(_marker(make, "idf", _LINE_LIST, frames.world, _BLUE, _IDF_WIDTH, lines, colors=colors))
     return make("visualization_msgs/MarkerArray", markers=markers)
 
 

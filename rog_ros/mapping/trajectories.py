@@ -23,7 +23,7 @@ def mesh_hash(vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> str
 
 
 def triangle_mesh(make: Make, vertices: NDArray[np.floating], faces: NDArray[np.integer], name: str = "") -> Message:
-    """`name` is the hash of the mesh as it was sent, where these arrays are its tidied form."""
+    """A TriangleMesh. Pass `name` to keep the hash of the mesh as it was sent, where the arrays were cleaned."""
     return make(
         "rog_ros/TriangleMesh",
         hash=name or mesh_hash(vertices, faces),
@@ -75,7 +75,7 @@ def object_trajectory(
     )
 
 
-def interaction_from(human: Message, moved: Message, mesh: Message) -> Interaction:
+def interaction_from(human: Message, object_motion: Message, mesh: Message) -> Interaction:
     """Rebuild a result from its HumanTrajectory, ObjectTrajectory and TriangleMesh. Raises ValueError."""
     contacts = np.zeros((len(human.times), len(LIMB_JOINTS)), bool)
     times = np.asarray(human.times)
@@ -93,10 +93,10 @@ def interaction_from(human: Message, moved: Message, mesh: Message) -> Interacti
         joint_positions=np.reshape(human.joint_positions, (-1, JOINTS, 3)),
         joint_rotations=np.reshape(human.joint_rotations, (-1, BONES, 4)),
         contacts=contacts,
-        object_position=np.reshape(moved.positions, (-1, 3)),
-        object_rotation=np.reshape(moved.rotations, (-1, 4)),
-        object_anchor=moved.anchor,
-        key_points=np.reshape(moved.key_points, (-1, 3)),
+        object_position=np.reshape(object_motion.positions, (-1, 3)),
+        object_rotation=np.reshape(object_motion.rotations, (-1, 4)),
+        object_anchor=object_motion.anchor,
+        key_points=np.reshape(object_motion.key_points, (-1, 3)),
         object_vertices=np.reshape(mesh.vertices, (-1, 3)),
         object_faces=np.reshape(mesh.faces, (-1, 3)),
     )
@@ -113,6 +113,7 @@ def _contacts(make: Make, clip: Interaction) -> list[Message]:
 
 
 def _in_object_frame(clip: Interaction, joint: int, frame: int) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """A joint's position (metres) and orientation (xyzw) in the mesh's frame, at one frame of the clip."""
     chain = [joint]
     while clip.parents[chain[0]] >= 0:
         chain.insert(0, clip.parents[chain[0]])

@@ -1,9 +1,9 @@
-"""How a request that fails gets its code and its sentence."""
+"""The Status code and message for each way in which a request can fail."""
 
 from rog_models import CommandError, InputError, MeshError, QualityError
 from rog_ros.msg import Status
 
-MAX_SENTENCE = 1000  # Characters.
+MAX_MESSAGE = 1000  # Characters.
 
 _INPUT_CODES = (
     (MeshError, Status.BAD_MESH),
@@ -16,20 +16,21 @@ _TORCH_ALLOCATION_FAILURES = "can't allocate memory", "out of memory", "bad_allo
 
 
 class Refusal(InputError):
-    """An end that only the node knows of, such as a full queue."""
+    """A failure that carries its own Status code, such as a full queue."""
 
-    def __init__(self, code: int, sentence: str) -> None:
-        super().__init__(sentence)
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
         self.code = code
 
 
-def verdict(error: Exception) -> tuple[int, str]:
-    sentence = str(error)[:MAX_SENTENCE]
+def code_and_message(error: Exception) -> tuple[int, str]:
+    """The `code` and `message` fields of the Status that reports an error."""
+    message = str(error)[:MAX_MESSAGE]
     if isinstance(error, Refusal):
-        return error.code, sentence
+        return error.code, message
     for kind, code in _INPUT_CODES:
         if isinstance(error, kind):
-            return code, sentence
-    if isinstance(error, MemoryError) or any(words in sentence for words in _TORCH_ALLOCATION_FAILURES):
+            return code, message
+    if isinstance(error, MemoryError) or any(words in message for words in _TORCH_ALLOCATION_FAILURES):
         return Status.OUT_OF_MEMORY, "The model ran out of memory. Ask for fewer variations or a shorter motion."
-    return Status.INTERNAL, f"The generator failed with {type(error).__name__}: {sentence}"
+    return Status.INTERNAL, f"The generator failed with {type(error).__name__}: {message}"

@@ -9,10 +9,10 @@ from std_msgs.msg import String
 from rog_models import InputError
 from rog_ros.managed import ManagedNode
 from rog_ros.msg import MotionRequest, Status
-from rog_ros.serving.codes import Refusal, verdict
-from rog_ros.serving.desk import Desk, Ticket
+from rog_ros.serving.codes import Refusal, code_and_message
+from rog_ros.serving.dispatcher import Dispatcher, TrackedRequest
 from rog_ros.serving.inbox import SendTime
-from rog_ros.serving.requests import Order
+from rog_ros.serving.requests import ModelInput
 from rog_ros.wire import BURST
 
 _OUT_OF_ORDER = "A {} that was sent after this command arrived before it, or the senders' clocks differ. Send it again."
@@ -35,7 +35,7 @@ class _Command:
     goal: _Goal
     seed: int
     height: float
-    ticket: Ticket
+    tracked: TrackedRequest
     last_sent: int  # Nanoseconds since the epoch.
 
     def asks_the_same(self, other: "_Command") -> bool:
@@ -44,54 +44,56 @@ class _Command:
 
 
 class CommandTopic:
-    def __init__(self, node: ManagedNode, desk: Desk) -> None:
-        self._node, self._desk = node, desk
+    def __init__(self, node: ManagedNode, dispatcher: Dispatcher) -> None:
+        self._node, self._dispatcher = node, dispatcher
         self._goal: _Goal | None = None  # For the next command.
         self._goal_sent = 0
         self._last: _Command | None = None
-        desk.inbox.subscribe(PoseStamped, "rog/goal_pose", self._on_goal, BURST)
-        desk.inbox.subscribe(String, "rog/command", self._on_command, BURST)
+        dispatcher.inbox.subscribe(PoseStamped, "rog/goal_pose", self._on_goal, BURST)
+        dispatcher.inbox.subscribe(String, "rog/command", self._on_command, BURST)
 
     def _on_goal(self, stamped: PoseStamped, sent: SendTime) -> None:
         try:
-            pose = self._desk.floor.pose("goal", stamped, self._node.setting("use_goal_yaw"))
-            code, sentence = Status.OK, f"The next command will end at ({pose[0]:.2f}, {pose[1]:.2f})."
+            pose = self._dispatcher.poses.pose("goal", stamped, self._node.setting("use_goal_yaw"))
+            code, message = Status.OK, f"The next command will end at ({pose[0]:.2f}, {pose[1]:.2f})."
             self._goal = _Goal(pose)
         except InputError as error:
-            code, sentence = verdict(error)
-            self._goal = _Goal(refusal=(code, sentence))
+            code, message = code_and_message(error)
+            self._goal = _Goal(refusal=(code, message))
         self._goal_sent = sent.estimated
-        self._desk.outbox.status(Status.GOAL, code, sentence)
+        self._dispatcher.outbox.status(Status.GOAL, code, message)
 
     def _on_command(self, message: String, sent: SendTime) -> None:
-        ticket, meshes = Ticket(uuid.uuid4().hex), self._desk.meshes
+        tracked, meshes = TrackedRequest(uuid.uuid4().hex), self._dispatcher.meshes
         if sent.estimated < meshes.changed:
-            return self._desk.end(ticket, Refusal(Status.NO_MESH, _OUT_OF_ORDER.format("mesh")))
+            return self._dispatcher.end(tracked, Refusal(Status.NO_MESH, _OUT_OF_ORDER.format("mesh")))
         if self._goal and sent.estimated < self._goal_sent:
-            return self._desk.end(ticket, Refusal(Status.BAD_SCENE, _OUT_OF_ORDER.format("goal")))
+            return self._dispatcher.end(tracked, Refusal(Status.BAD_SCENE, _OUT_OF_ORDER.format("goal")))
 
         mesh_hash, last = meshes.present.hash if meshes.present else "", self._repeated(message.data, sent)
-        kept = last.goal if last and (last.ticket.failed or last.mesh_hash == mesh_hash) else _Goal()
+        kept = last.goal if last and (last.tracked.failed or last.mesh_hash == mesh_hash) else _Goal()
         goal, self._goal = self._goal or kept, None
         seed, height = self._node.setting("seed"), self._node.setting("height")
-        command = _Command(message.data, mesh_hash, goal, seed, height, ticket, sent.estimated)
-        if last and not last.ticket.failed and last.asks_the_same(command):
+        command = _Command(message.data, mesh_hash, goal, seed, height, tracked, sent.estimated)
+        if last and not last.tracked.failed and last.asks_the_same(command):
             last.last_sent = sent.estimated
-            repeat = Refusal(Status.REPEATED, f"The same command again; see request {last.ticket.id}.")
-            return self._desk.submit(ticket, lambda: self._read(command, repeat))
+            repeat = Refusal(Status.REPEATED, f"The same command again; see request {last.tracked.id}.")
+            return self._dispatcher.submit(tracked, lambda: self._read(command, repeat))
         self._last = command
-        self._desk.submit(ticket, lambda: self._read(command, Refusal(*goal.refusal) if goal.refusal else None))
+        self._dispatcher.submit(tracked, lambda: self._read(command, Refusal(*goal.refusal) if goal.refusal else None))
 
     def _repeated(self, text: str, sent: SendTime) -> _Command | None:
         """The last command, if this one has its words and follows it, or its failure, within `repeat_window`."""
         last, window = self._last, self._node.setting("repeat_window") * 1e9
         if last is None or last.text != text or not window:
             return None
-        since = max(last.last_sent, last.ticket.ended if last.ticket.failed else 0)
+        since = max(last.last_sent, last.tracked.ended if last.tracked.failed else 0)
         return last if sent.estimated - since < window else None
 
-    def _read(self, command: _Command, refusal: Refusal | None) -> Order:
-        order = self._desk.read(MotionRequest(commands=[command.text], seed=command.seed, height=command.height))
+    def _read(self, command: _Command, refusal: Refusal | None) -> ModelInput:
+        model_input = self._dispatcher.read(
+            MotionRequest(commands=[command.text], seed=command.seed, height=command.height)
+        )
         if refusal:
             raise refusal
-        return replace(order, options=order.options | {"goal": command.goal.pose})
+        return replace(model_input, options=model_input.options | {"goal": command.goal.pose})

@@ -9,7 +9,7 @@ from rog_models import Interaction, MeshError, SceneError, Synthesizer
 from rog_models.geometry.mesh import ObjectMesh, mesh_from_arrays
 from rog_models.runtime import release_memory, single_threaded
 from rog_ros.serving.meshes import ReceivedMesh
-from rog_ros.serving.requests import Order
+from rog_ros.serving.requests import ModelInput
 
 KEPT_RESULTS = 16  # Requests that a later one can continue from.
 _KEPT_MESHES = 4
@@ -32,12 +32,14 @@ class Engine:
         self.rog = rog
 
     def unload(self) -> None:
+        """Drop the model and the earlier results, and give their memory back to the system and the GPU."""
         vars(self).pop("rog", None)
         self._meshes.clear()
         self._results.clear()
         release_memory()
 
     def prepare(self, received: ReceivedMesh) -> Any:
+        """The mesh as the model takes it. A mesh that is refused keeps the reason, for later requests."""
         if received.arrays is None:
             raise MeshError(received.problem)
         try:
@@ -49,9 +51,13 @@ class Engine:
         self._meshes[received.hash] = mesh
         return prepared
 
-    def generate(self, request_id: str, order: Order, progress: Callable[[str, float], None]) -> list[Interaction]:
-        mesh, after = self.prepare(order.mesh), self._earlier(*order.after) if order.after else None
-        clips = self.rog.variations(mesh, order.commands, order.count, after=after, progress=progress, **order.options)
+    def generate(
+        self, request_id: str, model_input: ModelInput, progress: Callable[[str, float], None]
+    ) -> list[Interaction]:
+        mesh, after = self.prepare(model_input.mesh), self._earlier(*model_input.after) if model_input.after else None
+        clips = self.rog.variations(
+            mesh, model_input.commands, model_input.count, after=after, progress=progress, **model_input.options
+        )
         self._results[request_id] = clips
         return clips
 

@@ -67,8 +67,10 @@ class Inbox:
             keep(message, info)
             self._handle_waiting()
 
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=not may_be_latched)
-        subscription = self._node.create_subscription(kind, topic, receive, qos, raw=raw, event_callbacks=quiet)
+        # A topic with a latched and a volatile subscription would warn of every volatile publisher.
+        events = SubscriptionEventCallbacks(use_default_callbacks=not may_be_latched)
+        with_info: Any = receive  # rclpy passes the info to a callback of two arguments, which its types omit.
+        subscription = self._node.create_subscription(kind, topic, with_info, qos, raw=raw, event_callbacks=events)
         self._subscriptions.append((subscription, keep))
 
     def add(self, handle: Callable[[], None]) -> None:

@@ -25,7 +25,7 @@ _DEPTH = 64  # Meshes that may wait in DDS.
 
 @dataclass(eq=False)
 class ReceivedMesh:
-    """Only its size has been checked. Once there is a `problem`, the arrays are gone."""
+    """A mesh as it arrived, with only its size checked. A refused one has a `problem` and no `arrays`."""
 
     hash: str
     arrays: tuple[NDArray[np.floating], NDArray[np.integer]] | None = None
@@ -49,8 +49,11 @@ class ReceivedMesh:
         return mesh
 
 
-class MeshInbox:
-    """Calls `on_mesh` once for each mesh on the topics, with the reason if it does not become the present one."""
+class MeshSelector:
+    """Keeps the `present` mesh: the latest that a user published or, until there is one, the demo's.
+
+    It calls `on_mesh` once for each mesh on the topics, with the reason if that mesh does not become the present one.
+    """
 
     def __init__(self, inbox: Inbox, on_mesh: Callable[[ReceivedMesh, str], None]) -> None:
         self.present: ReceivedMesh | None = None

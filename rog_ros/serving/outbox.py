@@ -14,7 +14,7 @@ from rog_ros.mapping import Message, basics
 from rog_ros.mapping.planning import object_joint_trajectory, object_path
 from rog_ros.mapping.trajectories import human_trajectory, object_trajectory, triangle_mesh
 from rog_ros.msg import HumanTrajectory, ObjectTrajectory, Status, TriangleMesh
-from rog_ros.serving.requests import Order
+from rog_ros.serving.requests import ModelInput
 from rog_ros.wire import STATUS_DEPTH, latched, make
 
 _PATHS_DELAY = 0.02  # Seconds. Nested poses are slow to build, so the trajectories and the answer go first.
@@ -35,18 +35,19 @@ class Outbox:
         self._paths_due: deque[tuple[Interaction, Message]] = deque()
         self._paths_timer = node.create_timer(_PATHS_DELAY, self._publish_paths, clock=node.steady_clock)
 
-    def status(self, event: int, code: int, sentence: str, **fields: Any) -> Status:
-        status = Status(header=self._header(), event=event, code=code, message=sentence, **fields)
+    def status(self, event: int, code: int, message: str, **fields: Any) -> Status:
+        """Publish a Status, and return it."""
+        status = Status(header=self._header(), event=event, code=code, message=message, **fields)
         self._status.publish(status)
         return status
 
-    def results(self, request_id: str, order: Order, clips: list[Interaction]) -> dict[str, Any]:
+    def results(self, request_id: str, model_input: ModelInput, clips: list[Interaction]) -> dict[str, Any]:
         """Publish the first variation, and return all of them as the fields of an answer."""
-        header, name = self._header(), order.mesh.hash
+        header, name = self._header(), model_input.mesh.hash
         humans = [human_trajectory(make, clip, header, request_id, n) for n, clip in enumerate(clips)]
         objects = [object_trajectory(make, clip, header, request_id, name, n) for n, clip in enumerate(clips)]
         fields = {"humans": humans, "objects": objects}
-        if order.with_paths:
+        if model_input.with_paths:
             fields["paths"] = [object_path(make, clip, header) for clip in clips]
             fields["joint_trajectories"] = [object_joint_trajectory(make, clip, header) for clip in clips]
         with self._mesh_lock:
@@ -58,7 +59,7 @@ class Outbox:
         self._paths_due.append((clips[0], header))
         if self._paths_timer.is_canceled():
             self._paths_timer.reset()
-            self._node.spinner.wake()
+            self._node.main_executor.wake()
         return fields | {"mesh": self._last_mesh}
 
     def _on_mesh_subscribers(self, change: Any) -> None:

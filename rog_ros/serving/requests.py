@@ -10,12 +10,14 @@ from rog_models.body.skeleton import JOINTS
 from rog_models.language.reader import MAX_ACTIONS, MAX_CHARACTERS
 from rog_models.planning.scene import MOST_WAYPOINTS
 from rog_ros.msg import MotionRequest
-from rog_ros.serving.floor import Floor
-from rog_ros.serving.meshes import MeshInbox, ReceivedMesh
+from rog_ros.serving.meshes import MeshSelector, ReceivedMesh
+from rog_ros.serving.poses import PoseReader
 
 
 @dataclass(frozen=True)
-class Order:
+class ModelInput:
+    """A checked request, with its poses in the world frame."""
+
     mesh: ReceivedMesh
     commands: list[str]
     options: dict[str, Any]  # Keywords of `Synthesizer.generate`.
@@ -24,13 +26,13 @@ class Order:
     with_paths: bool = False
 
 
-def read_order(request: MotionRequest, meshes: MeshInbox, floor: Floor) -> Order:
+def read_request(request: MotionRequest, meshes: MeshSelector, poses: PoseReader) -> ModelInput:
     _check_sizes(request)
     options = {
-        "object_at": floor.pose_if_given("object_at", request.object_at),
-        "person_at": floor.pose_if_given("person_at", request.person_at, not request.ignore_person_yaw),
-        "via": [floor.point(f"via[{index}]", point) for index, point in enumerate(request.via)],
-        "goal": floor.pose_if_given("goal", request.goal, not request.ignore_goal_yaw),
+        "object_at": poses.pose_if_given("object_at", request.object_at),
+        "person_at": poses.pose_if_given("person_at", request.person_at, not request.ignore_person_yaw),
+        "via": [poses.point(f"via[{index}]", point) for index, point in enumerate(request.via)],
+        "goal": poses.pose_if_given("goal", request.goal, not request.ignore_goal_yaw),
         "height": request.height or None,
         "rest_offsets": np.reshape(request.rest_offsets, (JOINTS, 3)) if request.rest_offsets else None,
         "duration": request.duration or None,
@@ -38,7 +40,7 @@ def read_order(request: MotionRequest, meshes: MeshInbox, floor: Floor) -> Order
     }
     after = (request.after, request.after_variation) if request.after else None
     mesh = meshes.for_request(request.mesh)
-    return Order(mesh, list(request.commands), options, request.count, after, request.with_paths)
+    return ModelInput(mesh, list(request.commands), options, request.count, after, request.with_paths)
 
 
 def _check_sizes(request: MotionRequest) -> None:

@@ -19,13 +19,14 @@ from rog_ros.serving.codes import Refusal
 from rog_ros.wire import latched
 
 HISTORY = 10.0  # Seconds, as in tf2.
-_MAX_MESSAGES = 10_000
-_MAX_LINKS = 100
+_MAX_MESSAGES = 10_000  # Kept from /tf.
+_MAX_LINKS = 100  # From a frame to the root, so that a loop in TF ends.
 
 Matrix = NDArray[np.float64]  # (4, 4)
 
 
 def as_matrix(name: str, position: Message, orientation: Message) -> Matrix:
+    """A position and a quaternion as a homogeneous matrix. `name` is for the error message."""
     xyz, xyzw = [position.x, position.y, position.z], [orientation.x, orientation.y, orientation.z, orientation.w]
     if not np.all(np.abs(xyz) < 1e9):
         raise SceneError(f"{name} has the position {xyz}; it must be finite, and in metres.")
@@ -46,7 +47,7 @@ class Transforms:
         node.create_subscription(TFMessage, "/tf_static", self._on_static, latched(100))
 
     def lookup(self, target: str, source: str, stamp: int, tolerance: float) -> Matrix:
-        """T_target_source at a time in nanoseconds, of which zero means the latest."""
+        """T_target_source at `stamp` (nanoseconds; 0 for the latest), up to `tolerance` seconds past TF's data."""
         self._forget()
         above_source = {}
         for frame, T_frame_source in self._ancestors(source, stamp, tolerance):
@@ -74,6 +75,7 @@ class Transforms:
             self._moving.popleft()
 
     def _ancestors(self, frame: str, stamp: int, tolerance: float) -> Iterator[tuple[str, Matrix]]:
+        """The frame and each one above it, with the pose of the first in each."""
         T_frame_start = np.eye(4)
         for _ in range(_MAX_LINKS):
             yield frame, T_frame_start

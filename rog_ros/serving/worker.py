@@ -17,27 +17,27 @@ _THREAD_START_TIMEOUT = 5.0  # Seconds.
 
 
 @dataclass(eq=False)
-class Job:
-    """`end` is called exactly once, by whichever thread takes the job off the queue, with a value or an error."""
+class WorkItem:
+    """Something for the worker to run. `end` is called exactly once, with what `work` returned or raised."""
 
-    work: Callable[["Job"], Any]
+    work: Callable[["WorkItem"], Any]
     end: Callable[[Any], None]
-    counted: bool = True  # Whether it takes one of the queue's places.
+    is_request: bool = True  # Only requests count against the queue's capacity.
     stopped: Refusal | None = None
 
     def checkpoint(self) -> None:
-        """For `work` to call between steps."""
+        """Raise if the item has been stopped. `work` calls this between its steps."""
         if self.stopped:
             raise Refusal(self.stopped.code, str(self.stopped))
 
 
 class Worker:
-    """Runs jobs in order while it is open. Jobs that are not `counted` can be queued at any time, and wait."""
+    """Runs items in order while it is open. While it is closed, requests are refused and other items wait."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self._waiting: deque[Job] = deque()
-        self._running: Job | None = None
+        self._waiting: deque[WorkItem] = deque()
+        self._running: WorkItem | None = None
         self.is_open = False
         self._changed = threading.Condition()
         self._start()
@@ -45,35 +45,35 @@ class Worker:
     @property
     def waiting(self) -> int:
         with self._changed:
-            return sum(job.counted for job in self._waiting)
+            return sum(item.is_request for item in self._waiting)
 
-    def submit(self, job: Job, on_queued: Callable[[], None] = lambda: None) -> None:
-        """Queue a job, or raise a Refusal without ending it."""
+    def submit(self, item: WorkItem, on_queued: Callable[[], None] = lambda: None) -> None:
+        """Queue an item, or raise a Refusal without ending it."""
         with self._changed:
-            if job.counted:
+            if item.is_request:
                 self.check_open()
-            if job.counted and self.waiting >= self.capacity:
+            if item.is_request and self.waiting >= self.capacity:
                 raise Refusal(Status.QUEUE_FULL, f"The queue is full: {self.capacity} requests are waiting. Try later.")
             on_queued()
-            self._waiting.append(job)
+            self._waiting.append(item)
             self._changed.notify_all()
 
     def check_open(self) -> None:
         if not self.is_open:
             raise Refusal(Status.NOT_ACTIVE, "The generator is not active. Configure and activate it.")
 
-    def withdraw(self, job: Job, reason: Refusal) -> None:
-        """End a job now if it is waiting."""
+    def withdraw(self, item: WorkItem, reason: Refusal) -> None:
+        """End an item now if it is waiting."""
         with self._changed:
-            if job not in self._waiting:
+            if item not in self._waiting:
                 return
-            self._waiting.remove(job)
-        job.end(reason)
+            self._waiting.remove(item)
+        item.end(reason)
 
-    def stop(self, job: Job, reason: Refusal) -> None:
-        """End a job now if it is waiting, and at its next checkpoint if it is running."""
-        job.stopped = reason
-        self.withdraw(job, reason)
+    def stop(self, item: WorkItem, reason: Refusal) -> None:
+        """End an item now if it is waiting, and at its next checkpoint if it is running."""
+        item.stopped = reason
+        self.withdraw(item, reason)
 
     def open(self) -> None:
         with self._changed:
@@ -85,9 +85,9 @@ class Worker:
         reason = Refusal(Status.NOT_ACTIVE, "The generator was deactivated before it had finished.")
         with self._changed:
             self.is_open = False
-            requests = [job for job in (self._running, *self._waiting) if job and job.counted]
-        for job in requests:
-            self.stop(job, reason)
+            requests = [item for item in (self._running, *self._waiting) if item and item.is_request]
+        for item in requests:
+            self.stop(item, reason)
         with self._changed:
             self._changed.wait_for(lambda: self._running is None)
 
@@ -102,7 +102,7 @@ class Worker:
             raise TimeoutError("A new worker thread did not start, probably for lack of memory.")
 
     def _serve(self, started: threading.Event) -> None:
-        spoiled = False  # A thread in which oneDNN has once run out of memory can never make a kernel again.
+        needs_new_thread = False  # A thread in which oneDNN has once run out of memory can never make a kernel again.
         try:
             started.set()
             while True:
@@ -110,26 +110,26 @@ class Worker:
                     self._running = None
                     self._changed.notify_all()
                     self._changed.wait_for(lambda: self.is_open and self._waiting)
-                if spoiled:
+                if needs_new_thread:
                     with suppress(RuntimeError):  # Without room for another thread, this one goes on.
                         return self._start()
-                spoiled |= self._run_next()
+                needs_new_thread |= self._run_next()
         except Exception:  # A request could not be answered, or no thread is left to run the next.
             exit_on_fault()
 
     def _run_next(self) -> bool:
-        """Run and end the first job, if there still is one. True if it failed for another reason than its input."""
+        """Run and end the first item, if there still is one. True if it failed for another reason than its input."""
         with self._changed:
             if not (self.is_open and self._waiting):
                 return False
-            job = self._running = self._waiting.popleft()
-        outcome = _outcome(job)
-        job.end(outcome)
+            item = self._running = self._waiting.popleft()
+        outcome = _outcome(item)
+        item.end(outcome)
         return isinstance(outcome, Exception) and not isinstance(outcome, InputError)
 
 
-def _outcome(job: Job) -> Any:
+def _outcome(item: WorkItem) -> Any:
     try:
-        return job.work(job)
+        return item.work(item)
     except Exception as error:
         return error

@@ -18,8 +18,8 @@ from rog_models.body.mannequin import mannequin
 from rog_models.geometry.coarse import simplified
 from rog_ros.mapping import basics
 from rog_ros.mapping.markers import overlay_markers, scene_markers
-from rog_ros.mapping.moment import Frames, Moment, tf_tree
 from rog_ros.mapping.planning import object_joint_trajectory, object_path
+from rog_ros.mapping.scene_state import FrameNames, SceneState, tf_tree
 from rog_ros.mapping.trajectories import (
     LIMB_JOINTS,
     human_trajectory,
@@ -98,12 +98,12 @@ def test_velocities_are_the_anchors_and_in_the_world(clip):
 @quick
 @given(share=st.floats(0, 1))
 def test_the_tf_tree_is_connected_and_lands_on_the_joints(clip, share):
-    frames, moment = Frames("map", "7"), Moment.at(clip, share * clip.duration)
-    found = in_world(tf_tree(make, moment, frames, 1))
+    frames, state = FrameNames("map", "7"), SceneState.at(clip, share * clip.duration)
+    found = in_world(tf_tree(make, state, frames, 1))
     joints = [found[frames.joint(joint)][:3, 3] for joint in range(24)]
-    np.testing.assert_allclose(joints, moment.joint_positions, atol=5e-3)
+    np.testing.assert_allclose(joints, state.joint_positions, atol=5e-3)
     np.testing.assert_allclose(found["body_7"][:3, 3], (found["l_hip_7"] + found["r_hip_7"])[:3, 3] / 2, atol=1e-6)
-    anchor = [np.interp(moment.time, clip.times, axis) for axis in clip.anchor_path.T]
+    anchor = [np.interp(state.time, clip.times, axis) for axis in clip.anchor_path.T]
     np.testing.assert_allclose(found["object_anchor_7"][:3, 3], anchor, atol=1e-3)
     limbs = [f"{side}_{link}" for side in "lr" for link in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")]
     assert {f"{link}_7" for link in ("body", "waist", "torso", "head", *limbs)} <= set(found)
@@ -111,15 +111,15 @@ def test_the_tf_tree_is_connected_and_lands_on_the_joints(clip, share):
 
 def test_a_quaternion_that_changes_sign_does_not_swing(clip):
     flipped = replace(clip, object_rotation=clip.object_rotation * (-1.0) ** np.arange(clip.frames)[:, None])
-    a, b = (Moment.at(each, 10.5 / clip.fps).object_rotation for each in (clip, flipped))
+    a, b = (SceneState.at(each, 10.5 / clip.fps).object_rotation for each in (clip, flipped))
     assert abs(a @ b) == pytest.approx(1)
 
 
 def test_markers_placed_by_tf_are_the_posed_mannequin_and_object(clip):
-    frame, frames = int(clip.contacts.any(axis=1).argmax()), Frames()
-    moment = Moment.at(clip, frame / clip.fps)
-    found, drawn = in_world(tf_tree(make, moment, frames, 1)), {}
-    markers = sent(scene_markers(make, clip, frames)).markers + sent(overlay_markers(make, moment, frames)).markers
+    frame, frames = int(clip.contacts.any(axis=1).argmax()), FrameNames()
+    state = SceneState.at(clip, frame / clip.fps)
+    found, drawn = in_world(tf_tree(make, state, frames, 1)), {}
+    markers = sent(scene_markers(make, clip, frames)).markers + sent(overlay_markers(make, state, frames)).markers
     for marker in markers:
         points = np.reshape([xyz(point) for point in marker.points], (-1, 3))
         drawn.setdefault(marker.ns, []).extend(trimesh.transform_points(points, found[marker.header.frame_id]))
@@ -127,7 +127,7 @@ def test_markers_placed_by_tf_are_the_posed_mannequin_and_object(clip):
         mannequin(clip.rest_offsets).posed(clip, [frame])[0],
         clip.object_to_world(clip.object_vertices)[frame],
     )
-    for name, points in ("body", skin), ("object", moved), ("key_points", moment.key_points):
+    for name, points in ("body", skin), ("object", moved), ("key_points", state.key_points):
         for extreme in np.min, np.max:
             np.testing.assert_allclose(extreme(drawn[name], axis=0), extreme(points, axis=0), atol=1e-3)
     assert set(drawn) == {"body", "object", "key_points", "path", "contacts", "idf"}

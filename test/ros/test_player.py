@@ -24,11 +24,11 @@ from rog_ros.wire import latched, make
 NAME = "rog_player"
 
 
-class Stage(Client):
+class PlayerClient(Client):
     def __init__(self, node, process):
         super().__init__(node, process)
         self.poses, self.clock = self.collect(ScenePose, "rog/pose"), self.publisher(Clock, "clock")
-        self.now, self.names, self.outlets = 10**9, map(str, count()), {}
+        self.now, self.names, self.outputs = 10**9, map(str, count()), {}
 
     def send(self, clip, spoil=lambda human: None):
         name, header = next(self.names), basics.header(make, "map")
@@ -39,9 +39,9 @@ class Stage(Client):
         spoil(human)
         moved = object_trajectory(make, clip, header, name, mesh.hash)
         for topic, message in ("human_trajectory", human), ("object_trajectory", moved), ("result_mesh", mesh):
-            if topic not in self.outlets:
-                self.outlets[topic] = self.publisher(type(message), f"rog/{topic}", latched(8))
-            self.outlets[topic].publish(message)
+            if topic not in self.outputs:
+                self.outputs[topic] = self.publisher(type(message), f"rog/{topic}", latched(8))
+            self.outputs[topic].publish(message)
         return name
 
     def tick(self, seconds):
@@ -67,85 +67,85 @@ class Stage(Client):
 
 
 @pytest.fixture(scope="module")
-def player(clip):
+def shared_player(clip):
     namespace = private_namespace()
-    with running("player", namespace, use_sim_time=True, rate=30) as process, client_node("stage", namespace) as node:
-        stage = Stage(node, process)
-        assert "no clip" in stage.seek(0.0).message
-        stage.send(clip)
-        stage.run_until(lambda: stage.poses)
-        yield stage
+    with running("player", namespace, use_sim_time=True, rate=30) as process, client_node("player", namespace) as node:
+        player = PlayerClient(node, process)
+        assert "no clip" in player.seek(0.0).message
+        player.send(clip)
+        player.run_until(lambda: player.poses)
+        yield player
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
 
 
 @pytest.fixture
-def stage(player):
-    assert player.set(NAME, speed=1.0, loop=True, paused=False, rate=30.0).successful
-    assert player.seek(0.0).success
-    assert player.after(0.1).time == 0
-    return player
+def player(shared_player):
+    assert shared_player.set(NAME, speed=1.0, loop=True, paused=False, rate=30.0).successful
+    assert shared_player.seek(0.0).success
+    assert shared_player.after(0.1).time == 0
+    return shared_player
 
 
-def test_it_plays_in_real_time_and_between_frames(stage, clip):
-    pose = stage.after(30.5 / clip.fps)
+def test_it_plays_in_real_time_and_between_frames(player, clip):
+    pose = player.after(30.5 / clip.fps)
     assert pose.time == pytest.approx(30.5 / clip.fps) and not unsound(pose)
     np.testing.assert_allclose(pose.joint_positions, clip.joint_positions[30:32].mean(axis=0).ravel(), atol=1e-5)
 
 
-def test_speed_and_pause(stage):
-    stage.set(NAME, speed=0.5)
-    assert stage.after(1).time == pytest.approx(0.5)
-    stage.set(NAME, paused=True)
-    assert stage.after(1).time == pytest.approx(0.5)
-    stage.set(NAME, paused=False, speed=-2)  # A whole number is as good as a float.
-    assert stage.after(0.1).time == pytest.approx(0.3)
+def test_speed_and_pause(player):
+    player.set(NAME, speed=0.5)
+    assert player.after(1).time == pytest.approx(0.5)
+    player.set(NAME, paused=True)
+    assert player.after(1).time == pytest.approx(0.5)
+    player.set(NAME, paused=False, speed=-2)  # A whole number is as good as a float.
+    assert player.after(0.1).time == pytest.approx(0.3)
 
 
-def test_it_loops_or_holds_the_last_pose(stage, clip):
-    assert stage.after(clip.duration + 0.25).time == pytest.approx(0.25)
-    stage.set(NAME, loop=False)
-    assert stage.after(100).time == clip.duration
+def test_it_loops_or_holds_the_last_pose(player, clip):
+    assert player.after(clip.duration + 0.25).time == pytest.approx(0.25)
+    player.set(NAME, loop=False)
+    assert player.after(100).time == clip.duration
 
 
-def test_seek(stage, clip):
-    assert stage.seek(1.25).success and stage.after(0.1).time == 1.25
+def test_seek(player, clip):
+    assert player.seek(1.25).success and player.after(0.1).time == 1.25
     for time in -1.0, clip.duration + 1, float("nan"):
-        assert "it must be 0 to" in stage.seek(time).message
+        assert "it must be 0 to" in player.seek(time).message
 
 
-def test_it_streams_at_up_to_120_hz(stage):
-    assert not stage.set(NAME, rate=121.0).successful
-    assert stage.set(NAME, rate=120.0).successful
-    assert [stage.after(0.0084).time for _ in range(12)] == pytest.approx(0.0084 * np.arange(1, 13))
+def test_it_streams_at_up_to_120_hz(player):
+    assert not player.set(NAME, rate=121.0).successful
+    assert player.set(NAME, rate=120.0).successful
+    assert [player.after(0.0084).time for _ in range(12)] == pytest.approx(0.0084 * np.arange(1, 13))
 
 
 @pytest.mark.parametrize("qos", [latched(), 1], ids=["latched", "volatile"])
-def test_a_late_viewer_gets_markers_whose_frames_are_in_tf(stage, qos):
-    scenes, overlays = stage.collect(MarkerArray, "rog/markers", qos), stage.collect(MarkerArray, "rog/overlay")
-    trees = stage.collect(TFMessage, "tf")
-    stage.run_until(lambda: scenes and overlays and trees)
+def test_a_late_viewer_gets_markers_whose_frames_are_in_tf(player, qos):
+    scenes, overlays = player.collect(MarkerArray, "rog/markers", qos), player.collect(MarkerArray, "rog/overlay")
+    trees = player.collect(TFMessage, "tf")
+    player.run_until(lambda: scenes and overlays and trees)
     frames = {marker.header.frame_id for marker in scenes[0].markers + overlays[0].markers}
     assert {"head_rog", "object_rog"} < frames <= {"map", *(link.child_frame_id for link in trees[0].transforms)}
 
 
-def test_markers_come_again_for_a_viewer_that_was_reset(stage):
-    scenes = stage.collect(MarkerArray, "rog/markers")
-    stage.wait(lambda: len(scenes) >= 2)  # With the clock standing still, and nobody else joining.
+def test_markers_come_again_for_a_viewer_that_was_reset(player):
+    scenes = player.collect(MarkerArray, "rog/markers")
+    player.wait(lambda: len(scenes) >= 2)  # With the clock standing still, and nobody else joining.
     assert scenes[0] == scenes[1]
 
 
-def test_markers_wait_for_their_results_first_tf(stage, clip):
-    scenes = stage.collect(MarkerArray, "rog/markers")
-    stage.wait(lambda: scenes)
-    name = stage.send(replace(clip, key_points=clip.key_points + 1))
+def test_markers_wait_for_their_results_first_tf(player, clip):
+    scenes = player.collect(MarkerArray, "rog/markers")
+    player.wait(lambda: scenes)
+    name = player.send(replace(clip, key_points=clip.key_points + 1))
 
     def moved():
         return any(scene.markers[-2].points != scenes[0].markers[-2].points for scene in scenes)
 
-    assert not spin_until(stage.node, moved, 0.5)  # No TF is sent while the clock stands still.
-    stage.run_until(moved)
-    assert stage.poses[-1].request_id == name
+    assert not spin_until(player.node, moved, 0.5)  # No TF is sent while the clock stands still.
+    player.run_until(moved)
+    assert player.poses[-1].request_id == name
 
 
 @pytest.mark.parametrize(
@@ -165,17 +165,17 @@ def test_players_that_share_tf_name_their_frames_after_their_namespaces(namespac
         assert node.get_parameter("body_id").value == body_id
 
 
-def test_a_malformed_result_is_skipped_and_the_next_one_starts_from_zero(stage, clip):
-    bad, good = stage.send(clip, lambda human: human.joint_positions.pop()), stage.send(clip)
-    stage.run_until(lambda: stage.poses[-1].request_id == good)
-    assert next(pose.time for pose in stage.poses if pose.request_id == good) == 0
-    assert bad not in {pose.request_id for pose in stage.poses}
+def test_a_malformed_result_is_skipped_and_the_next_one_starts_from_zero(player, clip):
+    bad, good = player.send(clip, lambda human: human.joint_positions.pop()), player.send(clip)
+    player.run_until(lambda: player.poses[-1].request_id == good)
+    assert next(pose.time for pose in player.poses if pose.request_id == good) == 0
+    assert bad not in {pose.request_id for pose in player.poses}
 
 
-def test_it_stands_still_while_inactive(stage):
-    assert stage.transition(Transition.TRANSITION_DEACTIVATE, NAME)
-    seen = len(stage.poses)
-    stage.tick(1)
-    assert stage.state(NAME) == "inactive" and len(stage.poses) == seen
-    assert stage.transition(Transition.TRANSITION_ACTIVATE, NAME)
-    assert stage.after(0.1).time == 0
+def test_it_stands_still_while_inactive(player):
+    assert player.transition(Transition.TRANSITION_DEACTIVATE, NAME)
+    seen = len(player.poses)
+    player.tick(1)
+    assert player.state(NAME) == "inactive" and len(player.poses) == seen
+    assert player.transition(Transition.TRANSITION_ACTIVATE, NAME)
+    assert player.after(0.1).time == 0

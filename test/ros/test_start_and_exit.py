@@ -100,7 +100,7 @@ pool = worker.Worker(2)
 worker._THREAD_START_TIMEOUT, _thread.start_new_thread = 0.1, lambda *_: None
 pool.open()
 for _ in range(2):
-    pool.submit(worker.Job(lambda _: bytes(1 << 62), print))
+    pool.submit(worker.WorkItem(lambda _: bytes(1 << 62), print))
 time.sleep(60)"""
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == exits.FAULT and "did not start" in done.stderr

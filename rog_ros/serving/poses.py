@@ -13,12 +13,15 @@ MAX_HEIGHT = 0.02  # Metres from the floor.
 MAX_TILT = 2.0  # Degrees.
 
 
-class Floor:
+class PoseReader:
+    """Transforms poses into `world_frame`. Each method takes the field's `name`, for its error messages."""
+
     def __init__(self, node: ManagedNode) -> None:
         self._node = node
         self._transforms = Transforms(node)
 
     def pose(self, name: str, stamped: PoseStamped, with_yaw: bool = True) -> tuple[float, ...]:
+        """(x, y, yaw), or (x, y), in metres and radians."""
         T_world_pose = self._in_world(name, stamped)
         if (tilt := math.degrees(math.acos(min(1, max(-1, T_world_pose[2, 2]))))) > MAX_TILT:
             raise SceneError(f"{name} is tilted by {tilt:.1f} degrees; it must be level within {MAX_TILT:g}.")
@@ -26,9 +29,11 @@ class Floor:
         return (*T_world_pose[:2, 3].tolist(), yaw)[: 3 if with_yaw else 2]
 
     def pose_if_given(self, name: str, stamped: PoseStamped, with_yaw: bool = True) -> tuple[float, ...] | None:
+        """As `pose`, but None for a message that was left at its defaults."""
         return self.pose(name, stamped, with_yaw) if stamped.header.frame_id or stamped.pose != Pose() else None
 
     def point(self, name: str, stamped: PointStamped) -> tuple[float, ...]:
+        """(x, y) in metres."""
         as_pose = PoseStamped(header=stamped.header, pose=Pose(position=stamped.point))
         return tuple(self._in_world(name, as_pose)[:2, 3].tolist())
 

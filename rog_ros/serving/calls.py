@@ -15,16 +15,16 @@ from rog_ros.action import Generate
 from rog_ros.exits import exit_on_fault
 from rog_ros.managed import ManagedNode
 from rog_ros.msg import MotionRequest, Status, TriangleMesh
-from rog_ros.serving.desk import Desk, Ticket
+from rog_ros.serving.dispatcher import Dispatcher, TrackedRequest
 from rog_ros.srv import Generate as GenerateService
 from rog_ros.wire import BURST
 
 
-def offer_service(node: ManagedNode, desk: Desk) -> None:
+def offer_service(node: ManagedNode, dispatcher: Dispatcher) -> None:
     async def generate(call: GenerateService.Request, _: GenerateService.Response) -> GenerateService.Response:
-        ticket = Ticket(uuid.uuid4().hex)
-        _submit_in_turn(desk, ticket, call.request)
-        return GenerateService.Response(**await ticket.answer)
+        tracked = TrackedRequest(uuid.uuid4().hex)
+        _submit_in_turn(dispatcher, tracked, call.request)
+        return GenerateService.Response(**await tracked.answer)
 
     node.create_service(
         GenerateService, "rog/generate", generate, qos_profile=BURST, callback_group=ReentrantCallbackGroup()
@@ -34,9 +34,9 @@ def offer_service(node: ManagedNode, desk: Desk) -> None:
 class GenerateAction(ActionServer):
     """Accepts every goal, since a rejection could carry neither a code nor a message."""
 
-    def __init__(self, node: ManagedNode, desk: Desk) -> None:
-        self._desk = desk
-        self._tickets: dict[str, Ticket] = {}
+    def __init__(self, node: ManagedNode, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._tracked: dict[str, TrackedRequest] = {}
         self._failures: FIFOCache[str, tuple[int, Status]] = FIFOCache(BURST.depth)  # With their GoalStatus.
         super().__init__(
             node,
@@ -52,21 +52,21 @@ class GenerateAction(ActionServer):
         )
 
     def _on_accepted(self, goal: ServerGoalHandle) -> None:
-        request, ticket = goal.request.request, Ticket(_id(goal), _feedback_to(goal))
-        self._tickets[ticket.id] = ticket
-        _submit_in_turn(self._desk, ticket, copy.copy(request))
+        request, tracked = goal.request.request, TrackedRequest(_id(goal), _feedback_to(goal))
+        self._tracked[tracked.id] = tracked
+        _submit_in_turn(self._dispatcher, tracked, copy.copy(request))
         request.mesh, request.commands, request.via = TriangleMesh(), [], []  # rclpy keeps the goal until it expires.
         goal.execute()
 
     def _on_cancel(self, goal: ServerGoalHandle) -> CancelResponse:
-        if ticket := self._tickets.get(_id(goal)):
-            self._desk.cancel(ticket)
+        if tracked := self._tracked.get(_id(goal)):
+            self._dispatcher.cancel(tracked)
         return CancelResponse.ACCEPT
 
     async def _await_answer(self, goal: ServerGoalHandle) -> Generate.Result:
         try:
-            result = Generate.Result(**await self._tickets[_id(goal)].answer)
-            del self._tickets[_id(goal)]
+            result = Generate.Result(**await self._tracked[_id(goal)].answer)
+            del self._tracked[_id(goal)]
             {Status.OK: goal.succeed, Status.CANCELED: goal.canceled}.get(result.status.code, goal.abort)()
             if result.status.code != Status.OK:
                 self._failures[_id(goal)] = goal.status, result.status
@@ -84,9 +84,9 @@ class GenerateAction(ActionServer):
         self._handle.send_result_response(header, response)
 
 
-def _submit_in_turn(desk: Desk, ticket: Ticket, request: MotionRequest) -> None:
+def _submit_in_turn(dispatcher: Dispatcher, tracked: TrackedRequest, request: MotionRequest) -> None:
     """Submit a request after the meshes that came before it."""
-    desk.inbox.add(lambda: desk.submit(ticket, lambda: desk.read(request)))
+    dispatcher.inbox.add(lambda: dispatcher.submit(tracked, lambda: dispatcher.read(request)))
 
 
 def _expired(request_id: str) -> Status:
