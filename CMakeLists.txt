@@ -24,7 +24,9 @@ else()
 endif()
 
 function(rog_executable name module folder)
-  configure_file(cmake/executable.in "executables/${name}" @ONLY)
+  # --symlink-install links to this file, so it must be executable itself.
+  configure_file(cmake/executable.in "executables/${name}" @ONLY
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/${name}" DESTINATION "${folder}")
 endfunction()
 
