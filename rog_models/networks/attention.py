@@ -1,4 +1,4 @@
-"""Attention among the tokens that are present."""
+"""Multi-head self-attention that ignores padding."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,10 @@ from torch.nn.functional import linear, scaled_dot_product_attention
 def attended(
     projected: Tensor, heads: int, present: Tensor | None, dropout: float = 0.0, causal: bool = False
 ) -> Tensor:
-    """(B, N, width), from (B, N, 3 width) queries, keys and values, and (B, N) flags."""
+    """The (B, N, width) self-attention of `projected`, which holds (B, N, 3 width) queries, keys and values.
+
+    `present` is (B, N), and False for the padding tokens, which nothing attends to.
+    """
     if projected.is_cpu:  # For so few tokens, bfloat16 takes twice as long there.
         projected = projected.float()
     q, k, v = projected.unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
@@ -19,7 +22,7 @@ def attended(
 
 
 class PreNormLayer(nn.TransformerEncoderLayer):
-    """Torch's layer with `norm_first`, without the copies that it makes of every tensor."""
+    """Torch's encoder layer with `norm_first`, computed without the copies that torch makes of every tensor."""
 
     def forward(self, tokens: Tensor, present: Tensor) -> Tensor:  # type: ignore[override]
         attention = self.self_attn
