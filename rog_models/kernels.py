@@ -1,4 +1,4 @@
-"""Compiled functions that take and give CPU tensors."""
+"""Compiled functions that take and return CPU tensors."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,12 +11,12 @@ from rog_models.jit import Compiled
 
 
 def kernel(function: Callable[..., Any]) -> Compiled:
-    """The function gets tensors and lists as arrays, and the arrays that it returns become tensors."""
+    """Compile a function of arrays. Callers may pass tensors and lists, and get returned arrays as tensors."""
     return _Kernel(function)
 
 
 def array_of(value: Any) -> Any:
-    """In the one layout that kernels are compiled for."""
+    """A tensor or a list as a contiguous array, so that a kernel is compiled for one layout. Others are unchanged."""
     if type(value) is Tensor:
         return value.contiguous().numpy()
     return np.array(value) if type(value) is list else value
