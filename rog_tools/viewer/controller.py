@@ -247,7 +247,7 @@ class Controller:
     def _refused(self, error: Exception) -> None:
         self.playback.is_old = self.playback.chosen is not None
         title = f"{error.file_name} was refused" if isinstance(error, uploads.UploadError) else "Refused"
-        self.status.refuse(title, _reason(error))
+        self.status.refuse(title, _reason(error) + " An old result was left on screen." * self.playback.is_old)
 
 
 def _reason(error: Exception) -> str:

@@ -34,7 +34,7 @@ PLACES = OBJECT, PERSON, WAYPOINT, GOAL
 
 def add_pin(scene: viser.SceneApi, name: str, place: Place, at: Pose = (0, 0)) -> None:
     """A ball in the place's colour, with its label."""
-    scene.add_icosphere(name, 0.05, place.color, position=(*at[:2], 0))
+    scene.add_icosphere(name, 0.05, place.color, position=(at[0], at[1], 0))
     scene.add_label(f"{name}/label", place.label, position=(0, 0, -0.05), anchor="top-center")
 
 
@@ -76,8 +76,9 @@ class Mark:
         )
         add_pin(server.scene, f"{name}/pin", place)
         self._yaw_of_handle = 0
-        for control in self._used, *self._fields:
-            control.on_update(self._typed)
+        self._used.on_update(self._typed)
+        for field in self._fields:
+            field.on_update(self._typed)
         self._handle.on_update(self._dragged)
 
     @property
@@ -91,8 +92,9 @@ class Mark:
     async def _typed(self, event: viser.GuiEvent) -> None:
         if event.client is None:  # `_dragged` wrote it.
             return
-        for part in self._handle, *self._fields:
-            part.visible = self._used.value
+        self._handle.visible = self._used.value
+        for field in self._fields:
+            field.visible = self._used.value
         with suppress(InputError):  # It may be half typed. Generate says what is wrong.
             if pose := self.pose:
                 set_pose(self._handle, pose)
