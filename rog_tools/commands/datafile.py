@@ -1,6 +1,7 @@
 """The small files that people write by hand: job lists, bone maps and rest offsets."""
 
 import json
+import reprlib
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ def read_data(path: Path, kind: Any) -> Any:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB.")
         data, is_json = path.read_bytes(), path.suffix.lower() == ".json"
+        if not data.strip():
+            raise InputError("it is empty.")
         return typed(json.loads(data, object_pairs_hook=_unique) if is_json else yaml.load(data, _TextLoader), kind)
     except (OSError, TypeError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
@@ -43,6 +46,6 @@ def typed(value: Any, kind: Any) -> Any:
 def _unique(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            values = " and ".join(repr(value) for each, value in pairs if each == key)
+            values = " and ".join(reprlib.repr(value) for each, value in pairs if each == key)
             raise InputError(f"one entry gives {key!r} more than once, as {values}.")
     return dict(pairs)

@@ -106,7 +106,8 @@ class Job(Person):
 def _respelled(name: str, value: Any) -> Any:
     """One command or output needs no list round it, and `units` and `up` may be numbers."""
     if name in ("units", "up"):
-        return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        parts = value if isinstance(value, list) else [value]
+        return ",".join(map(str, parts)) if all(isinstance(part, str | int | float) for part in parts) else value
     return [value] if name in ("command", "output") and isinstance(value, str) else value
 
 

@@ -1,12 +1,16 @@
 """Checks, before any work is done, that the files to write overwrite neither an input nor each other."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from rog_models.errors import InputError
 from rog_tools.export import format_of
+
+_NAMING_IMAGES = (".obj", ".gltf", ".dae", ".ply")
 
 
 def real_name(path: Path) -> str:
@@ -19,11 +23,25 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path | None]) -> Non
     """Raise an `InputError` unless each output is a file of its own, in a known format, and is none of the inputs."""
     if not outputs:
         raise InputError("Name a file to write, such as -o motion.glb.")
-    taken = {real_name(path): f"an input, {path}" for path in inputs if path}
+    sources = [path for path in inputs if path]
+    taken = {real_name(path): f"an input, {path}" for path in sources}
     for output in outputs:
         format_of(output)
         if output.is_dir():
             raise InputError(f"Cannot write {output}: it is a folder.")
         if (name := real_name(output)) in taken:
             raise InputError(f"Writing {output} would overwrite {taken[name]}. Choose another name.")
+        if user := next((source for source in sources if _is_texture(output, source)), None):
+            raise InputError(f"Writing {output} would overwrite a texture of {user}. Choose another name.")
         taken[name] = f"another output, {output}"
+
+
+def _is_texture(output: Path, model: Path) -> bool:
+    """Whether an output is an existing image that a mesh or an avatar near it names, itself or in an MTL file."""
+    if output.suffix.lower() != ".png" or not output.is_file() or model.suffix.lower() not in _NAMING_IMAGES:
+        return False
+    if not output.resolve().is_relative_to(model.resolve().parent.parent):  # Gazebo's models keep images one folder up.
+        return False
+    name = b"|".join(re.escape(os.fsencode(each)) for each in (output.name, quote(os.fsencode(output.name))))
+    files = model.parent.glob("*.[mM][tT][lL]") if model.suffix.lower() == ".obj" else [model]
+    return any(file.is_file() and re.search(rb"""[\s"'>/\\](%b)""" % name, file.read_bytes()) for file in files)

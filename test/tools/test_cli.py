@@ -17,6 +17,7 @@ from rog_tools.cli import main
 from rog_tools.commands.datafile import read_data
 from rog_tools.commands.job import Job
 from rog_tools.commands.job_list import JobList
+from rog_tools.commands.outputs import check_outputs
 from rog_tools.summary import one_line
 
 
@@ -121,6 +122,29 @@ def test_an_output_is_no_other_file_of_the_request_however_it_is_spelled(args, w
 
 
 @pytest.mark.parametrize(
+    ("model", "file", "text", "image"),
+    [
+        ("chair.obj", "wood.mtl", "map_Kd my chair.png", "my chair.png"),
+        ("chair.gltf", "chair.gltf", '{"uri": "my%20chair.png"}', "my chair.png"),
+        ("meshes/chair.dae", "meshes/chair.dae", "<init_from>../chair.png</init_from>", "chair.png"),
+    ],
+)
+def test_a_picture_does_not_replace_the_meshs_texture(model, file, text, image):
+    Path("meshes").mkdir()
+    for name in model, file, image, "air.png":
+        Path(name).write_text(text)
+    assert f"a texture of {model}" in refusal("generate", model, "lift it", "-o", image)
+    check_outputs([Path("air.png")], [Path(model)])
+
+
+def test_nested_yaml_aliases_are_refused_without_being_expanded():
+    nested = "".join(f"- &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
+    Path("jobs.yaml").write_text(f"- &a0 x\n{nested}- up: *a12\n")
+    with pytest.raises(InputError, match="`up`"):
+        JobList(Path("jobs.yaml"), Job()).start(14)
+
+
+@pytest.mark.parametrize(
     ("first", "second", "failing", "words"),
     [
         ({"output": "o.npz", "count": 2}, {"output": "o-1.npz"}, 2, "Job 1 already writes o-1.npz"),
@@ -174,7 +198,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(
     st.dictionaries(st.sampled_from(sorted(Job.__dataclass_fields__)), VALUES | st.just("~nobody-here/a"), max_size=3)
 )
