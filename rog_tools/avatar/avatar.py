@@ -1,7 +1,6 @@
 """A rigged glTF or VRM humanoid."""
 
 import copy
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,16 +22,16 @@ from rog_models.errors import InputError, SceneError
 from rog_models.files import StrPath
 from rog_models.interaction import Floats, Interaction
 from rog_tools.avatar.bind_pose import bind_pose
-from rog_tools.avatar.names import VRM_JOINTS, find_bones
+from rog_tools.avatar.names import FINGER_BONES, VRM_JOINTS, find_bones
 from rog_tools.avatar.rig import Array, Rig, affine, local_matrix
 from rog_tools.avatar.three_vrm import twin_tracks
 from rog_tools.avatar.tpose import body_joints, heights, joint_nodes, t_posed
 from rog_tools.formats.axes import R_YUP_WORLD
 from rog_tools.formats.glb import Tracks
-from rog_tools.formats.gltf import Gltf, Json
+from rog_tools.formats.gltf import MAX_FILE_BYTES, Gltf, Json
 
-MAX_FILE_BYTES = 512 << 20
 MAX_NODES = 20_000
+_MOST_UNEVEN = 1.002  # A bone's largest scale over its smallest.
 _COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 
 
@@ -56,7 +55,7 @@ class Avatar:
             return cls._fitted(document, find_bones(document, bone_map or {}), height)
         except (InputError, OSError) as error:
             raise InputError(f"Cannot use the avatar {path}: {error}") from error
-        except (LookupError, TypeError, ValueError, AttributeError, struct.error) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise InputError(f"Cannot use the avatar {path}: it is not valid glTF 2.0 ({error!r}).") from error
 
     @classmethod
@@ -170,10 +169,12 @@ def _check_tree(rig: Rig, bones: dict[str, int]) -> None:
         if name != "hips" and bones["hips"] not in rig.ancestors(node):
             raise InputError(f"{name} does not hang below hips. Export the bones that deform the mesh as one tree.")
     nodes = joint_nodes(bones)
-    for joint, node in nodes.items():
+    for name, node in ((name, bones[name]) for name in (*VRM_JOINTS, *FINGER_BONES) if name in bones):
         stretch = np.linalg.svd(rig.world[node, :3, :3], compute_uv=False)
-        if np.linalg.det(rig.world[node]) <= 0 or stretch[0] > 1.002 * stretch[2]:
-            raise InputError(f"{VRM_JOINTS[joint]} is mirrored or scaled unevenly. Apply the scale before exporting.")
+        uneven = node in nodes.values() and stretch[0] > _MOST_UNEVEN * stretch[2]
+        if uneven or np.linalg.det(rig.world[node]) <= 0:
+            raise InputError(f"{name} is mirrored or scaled unevenly. Apply the scale before exporting.")
+    for joint, node in nodes.items():
         above = next((each for each in rig.ancestors(node) if each in nodes.values()), None)
         if joint and nodes[PARENTS[joint]] not in (node, above):
             raise InputError(

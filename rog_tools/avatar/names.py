@@ -50,6 +50,7 @@ _ALL = [*_JOINTS.values(), *(_sided(side, *names) for side in SIDES for f in _FI
 VRM_JOINTS = tuple(_JOINTS[joint][0] for joint in JOINT_NAMES)
 MIXAMO_JOINTS = tuple(_JOINTS[joint][1] for joint in JOINT_NAMES)
 FINGERS = {side: [[side + names[0] for names in _phalanges(finger)] for finger in _FINGERS] for side in SIDES}
+FINGER_BONES = [bone for hand in FINGERS.values() for finger in hand for bone in finger]
 REQUIRED = [
     bone for bone in VRM_JOINTS if re.fullmatch("hips|spine|head|(left|right)(Upper...|Lower...|Foot|Hand)", bone)
 ]

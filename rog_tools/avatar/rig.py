@@ -10,6 +10,8 @@ from scipy.spatial.transform import Rotation
 from rog_models.errors import InputError
 from rog_tools.formats.gltf import Gltf, Json
 
+MAX_VERTICES = 10_000_000
+
 Array = NDArray[np.float64]
 
 
@@ -60,14 +62,14 @@ class Rig:
         if not meshes:
             raise InputError("it has no mesh. Export it with its skin.")
         # The primitives of one mesh often share their vertices.
-        parts = [
-            self._placed(document, index, attributes)
+        placed = {
+            (index, each["attributes"]["POSITION"]): each["attributes"]
             for index, node in meshes
-            for attributes in {
-                each["attributes"]["POSITION"]: each["attributes"]
-                for each in document["meshes"][node["mesh"]]["primitives"]
-            }.values()
-        ]
+            for each in document["meshes"][node["mesh"]]["primitives"]
+        }
+        if (count := sum(document["accessors"][positions]["count"] for _, positions in placed)) > MAX_VERTICES:
+            raise InputError(f"it has {count:,} vertices and the limit is {MAX_VERTICES:,}.")
+        parts = [self._placed(document, index, attributes) for (index, _), attributes in placed.items()]
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
     def _placed(self, document: Gltf, node: int, attributes: Json) -> tuple[Array, NDArray[np.int64]]:

@@ -57,7 +57,7 @@ def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> 
         samplers.append({"input": times, "output": document.add_array(keys)})
     extras = {"seed": str(clip.seed), "contacts": clip.contacts.T.astype(int).tolist()}
     document.json["animations"] = [{"name": clip.command, "channels": channels, "samplers": samplers, "extras": extras}]
-    document.json["asset"]["generator"] = "rog_ros"
+    document.json["asset"] = document.json.get("asset", {}) | {"version": "2.0", "generator": "rog_ros"}
     path.write_bytes(document.glb())
 
 

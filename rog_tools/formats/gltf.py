@@ -17,6 +17,7 @@ from rog_models.errors import InputError
 from rog_models.mesh_io.glb import split_gltf
 
 Json = dict[str, Any]
+MAX_FILE_BYTES = 512 << 20  # Of a file, and of all the data that it names.
 VERTEX_DATA, INDEX_DATA = 34962, 34963
 
 _COMPONENTS = {5120: "int8", 5121: "uint8", 5122: "int16", 5123: "uint16", 5125: "uint32", 5126: "float32"}
@@ -38,13 +39,25 @@ class Gltf:
         """Read GLB or JSON, and take in the buffers and images that it names in `folder`."""
         tree, binary = split_gltf(data)
         document = cls(tree)
+        for name in *_POINTERS.values(), "extensionsUsed", "extensionsRequired":
+            if not isinstance(document[name], list):
+                raise InputError(f"it is not valid glTF 2.0: its {name} are not a list.")
         buffers = document.json.pop("buffers", [])
-        starts = [document._append(_fetch(each["uri"], folder) if "uri" in each else binary) for each in buffers]
+        room = MAX_FILE_BYTES
+
+        def content_of(item: Json) -> bytes:
+            nonlocal room
+            content = _fetch(item.pop("uri"), folder, room) if "uri" in item else binary
+            if (room := room - len(content)) < 0:
+                raise InputError(f"with the files that it names, it is larger than {MAX_FILE_BYTES >> 20} MiB.")
+            return content
+
+        starts = [document._append(content_of(each)) for each in buffers]
         for view in document["bufferViews"]:
             view.update(buffer=0, byteOffset=view.get("byteOffset", 0) + starts[view["buffer"]])
         for image in document["images"]:
             if "uri" in image:
-                content = _fetch(image.pop("uri"), folder)
+                content = content_of(image)
                 kind = "png" if content[1:4] == b"PNG" else "webp" if content[8:12] == b"WEBP" else "jpeg"
                 image.update(bufferView=document._add_view(content), mimeType=image.get("mimeType", f"image/{kind}"))
         return document
@@ -79,7 +92,7 @@ class Gltf:
         accessor = self["accessors"][index]
         view, dtype = self["bufferViews"][accessor["bufferView"]], np.dtype(_COMPONENTS[accessor["componentType"]])
         shape = accessor["count"], _WIDTHS[accessor["type"]]
-        strides = view.get("byteStride", shape[1] * dtype.itemsize), dtype.itemsize
+        strides = max(view.get("byteStride", 0), shape[1] * dtype.itemsize), dtype.itemsize
         values = np.ndarray(shape, dtype, self.buffer, view["byteOffset"] + accessor.get("byteOffset", 0), strides)
         return values / np.iinfo(dtype).max if accessor.get("normalized") else values.copy()
 
@@ -119,13 +132,15 @@ class Gltf:
         return self.add("bufferViews", {"buffer": 0, "byteOffset": self._append(data), "byteLength": len(data), **more})
 
 
-def _fetch(uri: str, folder: Path | None) -> bytes:
+def _fetch(uri: str, folder: Path | None, room: int) -> bytes:
+    """The bytes at a URI. Of a file, no more are read than it takes to tell that it exceeds `room`."""
     if uri.startswith("data:"):
         return base64.b64decode(uri.partition(",")[2])
     # Whatever is named here ends up in the exported file, so a downloaded avatar must not name private files.
     if folder is None or urlsplit(uri).scheme or not (folder / unquote(uri)).resolve().is_relative_to(folder.resolve()):
         raise InputError(f"it names {uri!r}, which is outside its folder.")
-    return (folder / unquote(uri)).read_bytes()
+    with (folder / unquote(uri)).open("rb") as file:
+        return file.read(room + 1)
 
 
 def _objects(value: Any) -> Iterator[Json]:

@@ -255,7 +255,10 @@ def test_files_that_cannot_be_posed_name_the_cause(tmp_path):
         (lambda document: document["nodes"][22].update(children=[1]), "more than one parent"),
         (lambda document: document["extensionsUsed"].append("KHR_draco_mesh_compression"), "without mesh compression"),
         (lambda document: document.roots.pop(), "no mesh"),
-        (lambda document: document["accessors"][0].update(count=10**9), "not valid glTF"),
+        (lambda document: document["nodes"][24].update(scale=[-1, 1, 1]), "leftThumbProximal is mirrored"),
+        (lambda document: document["accessors"][0].update(count=10**6), "not valid glTF"),
+        (lambda document: document["accessors"][0].update(count=10**9), "limit is 10,000,000"),
+        (lambda document: document.json.update(materials=True), "materials are not a list"),
     ):
         document = rigged(MIXAMO)
         damage(document)
