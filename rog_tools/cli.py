@@ -14,17 +14,16 @@ from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools import export as files
 from rog_tools.commands.generate import generate
-from rog_tools.commands.options import Model, Outputs, Person, load_avatar
+from rog_tools.commands.options import BodyOptions, ModelOptions, Outputs, load_avatar
 from rog_tools.commands.outputs import check_outputs
 from rog_tools.summary import one_line
 
 
-def export(clip: Path, /, person: Person, output: Outputs = ()) -> None:
+def export(clip: Path, /, person: BodyOptions, output: Outputs = ()) -> None:
     """Write a saved motion in other formats, or for another body.
 
     Args:
         clip: An .npz that `rog generate` wrote.
-        output: A .glb, .bvh, .npz, .smplx.npz, .mcap, .gif or .png file to write.
     """
     check_outputs(output, [clip, *person.inputs])
     body = person.body()
@@ -49,8 +48,8 @@ def view(
     clips: tuple[Path, ...] = (),
     /,
     *,
-    model: Model,
-    person: Person,
+    model: ModelOptions,
+    person: BodyOptions,
     follow: bool = False,
     namespace: str = "",
     host: str = "127.0.0.1",

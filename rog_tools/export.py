@@ -1,4 +1,4 @@
-"""An interaction as a file, in the format that the file's name asks for."""
+"""Writes an interaction in the format that a file's name ends in. A format is one row of `FORMATS`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -35,7 +35,7 @@ def format_of(path: StrPath) -> str:
 
 
 def fitted(clip: Interaction, body: Body, height: float | None = None) -> Interaction:
-    """The clip for a body, or else for a height, with its hands still on the object and its feet on the floor."""
+    """The clip solved again for a body, or else for a height in metres, unless it has those proportions already."""
     offsets = body.rest_offsets if body else clip.rest_offsets if height is None else default_offsets(height)
     if np.allclose(clip.rest_offsets, offsets, rtol=0, atol=1e-4):
         return clip
@@ -45,6 +45,7 @@ def fitted(clip: Interaction, body: Body, height: float | None = None) -> Intera
 
 
 def _figure(clip: Interaction, body: Body) -> Mannequin:
+    """The skin to draw where an avatar's own cannot be: the SMPL-X body, or the mannequin."""
     return body if isinstance(body, SmplxBody) else mannequin(clip.rest_offsets)
 
 
@@ -71,6 +72,7 @@ def _mcap(clip: Interaction, path: Path, _: Body) -> None:
     write_mcap(clip, path)
 
 
+# Each ending's writer. It gets a clip that fits the body, and a draft path that `export` renames when it is done.
 FORMATS: dict[str, Callable[[Interaction, Path, Body], None]] = {
     ".glb": _glb,
     ".bvh": lambda clip, path, _: write_bvh(clip, path, units_per_metre=100),

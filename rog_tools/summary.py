@@ -4,6 +4,7 @@ from rog_models.interaction import Interaction
 
 
 def summary(clip: Interaction) -> dict[str, str]:
+    """One line of text for each heading that has something to say."""
     size = " x ".join(f"{edge:.2f}" for edge in clip.object_size)
     lines = {
         "command": clip.command,
@@ -17,5 +18,5 @@ def summary(clip: Interaction) -> dict[str, str]:
 
 
 def one_line(text: str) -> str:
-    """Without line breaks, or the control characters that a terminal would obey."""
+    """The text without line breaks, or the control characters that a terminal would obey."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in " ".join(text.split()))

@@ -1,4 +1,4 @@
-"""The body as capsules, for collision checks here and in planners."""
+"""The body as capsules, in metres, for collision checks here and in planners."""
 
 from dataclasses import dataclass
 
@@ -36,10 +36,12 @@ def capsules(rest_offsets: NDArray[np.floating]) -> list[Capsule]:
     scale = body_height(rest_offsets) / DEFAULT_HEIGHT
 
     def along(name: str, far_joint: str, radius: float) -> Capsule:
+        """From a joint's parent to the joint."""
         far = JOINT_NAMES.index(far_joint)
         return Capsule(name, PARENTS[far], np.zeros(3, np.float32), rest_offsets[far].astype("f4"), radius * scale)
 
     def placed(name: str, joint: str, start: tuple[float, ...], end: tuple[float, ...], radius: float) -> Capsule:
+        """Between two points of a joint's frame, given for the default height."""
         ends = np.array([start, end], np.float32) * scale
         return Capsule(name, JOINT_NAMES.index(joint), ends[0], ends[1], radius * scale)
 

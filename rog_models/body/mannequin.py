@@ -8,12 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rog_models.body.mannequin_shape import REST, Piece, pieces
-from rog_models.body.skeleton import ANKLES, DEFAULT_HEIGHT, PARENTS, TOES, body_height, rest_positions
+from rog_models.body.skeleton import (
+    ANKLES,
+    CHEST,
+    DEFAULT_HEIGHT,
+    HIPS,
+    JOINT_NAMES,
+    PARENTS,
+    PELVIS,
+    SHOULDERS,
+    TOES,
+    body_height,
+    rest_positions,
+)
 from rog_models.interaction import Floats, Interaction
 
-# Each joint's first child, which its piece stretches towards.
-_TOWARDS = {parent: joint for joint, parent in reversed(list(enumerate(PARENTS)))}
-_GIRDLES = {0: [1, 2], 9: [16, 17]}  # The pelvis and the chest are as wide as the hips and the shoulders.
+# The joint that each joint's piece stretches towards: its first child, or for the pelvis the spine.
+_TOWARDS = {parent: joint for joint, parent in reversed(list(enumerate(PARENTS)))} | {
+    PELVIS: JOINT_NAMES.index("spine1")
+}
+_WIDENED_BY = {PELVIS: HIPS, CHEST: SHOULDERS}  # These pieces widen with the distance between a pair of joints.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +42,7 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Mannequin:
-    """A figure standing in the T-pose, with its pelvis over the origin."""
+    """A figure standing in the T-pose, in metres, Z up and facing +X, with its pelvis over the origin."""
 
     joints: Floats  # (24, 3)
     vertices: Floats  # (V, 3)
@@ -38,7 +52,7 @@ class Mannequin:
 
     @cached_property
     def normals(self) -> Floats:
-        """(V, 3), of unit length."""
+        """(V, 3) unit normals at the vertices, weighted by the areas of the triangles round each."""
         a, b, c = self.vertices[self.faces.T]
         sums = np.zeros_like(self.vertices)
         np.add.at(sums, self.faces, np.cross(b - a, c - a)[:, None])
@@ -89,14 +103,14 @@ def mannequin(rest_offsets: NDArray[np.floating]) -> Mannequin:
 
 
 def _fitted(piece: Piece, joints: NDArray[np.floating], scale: float) -> NDArray[np.floating]:
-    """A piece scaled with the body, then stretched so that it still reaches the next joint."""
+    """A piece's (V, 3) vertices on a body with these T-pose joints: scaled, then stretched to reach the next joint."""
     bone = piece.bone
     local = (piece.vertices - REST[bone]) * scale
-    if bone in _GIRDLES:
-        pair = _GIRDLES[bone]
+    if bone in _WIDENED_BY:
+        pair = _WIDENED_BY[bone]
         local[:, 1] *= np.sqrt(np.ptp(joints[pair, 1]) / (np.ptp(REST[pair, 1]) * scale))
     if bone in _TOWARDS:
-        child = _TOWARDS[bone] if bone else 3  # The pelvis follows the spine, not a leg.
+        child = _TOWARDS[bone]
         usual = (REST[child] - REST[bone]) * scale
         share = np.clip(local @ usual / (usual @ usual), 0, 1)
         local += np.outer(share, joints[child] - joints[bone] - usual)

@@ -1,4 +1,4 @@
-"""The mannequin's pieces, sculpted on the default body: an artist's figure of shells and ball joints."""
+"""The mannequin's meshes on the default body, as tables of cross-sections: rigid shells with balls at the joints."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -58,7 +58,7 @@ def _loft(
 
 
 def _upright(joint: str, color: Color, rows: Sequence[tuple[float, ...]], sides: int = 16, boxy: float = 1) -> Piece:
-    """From millimetre rows of (height, centre's x, half depth, half width)."""
+    """A piece with level cross-sections, from millimetre rows of (height, centre's x, half depth, half width)."""
     z, x, depth, width = np.array(rows).T / 1000
     return _loft(joint, color, np.c_[x, 0 * x, z], np.c_[depth, width], (X, Y), sides, boxy)
 
@@ -71,7 +71,7 @@ def _limb(
     sides: int = 12,
     color: Color = SHELL,
 ) -> Piece:
-    """From rows of (share of the way, then in millimetres: forward shift, half depth, half thickness)."""
+    """A piece from `start` to `end`. A row is a share of that way, then mm: forward shift, half depth, half height."""
     share, shift, depth, thickness = (np.array(rows) / (1, 1000, 1000, 1000)).T
     way = np.subtract(end, start)
     across = np.cross(way, X) / np.linalg.norm(np.cross(way, X))
@@ -129,7 +129,7 @@ def _leg() -> list[Piece]:
 
 def _shoe() -> list[Piece]:
     def flat_soled(joint: str, rows: Sequence[tuple[float, ...]]) -> Piece:
-        """From millimetre rows of (x, centre's y, half width, height)."""
+        """A piece cut off at the floor, from millimetre rows of (x, centre's y, half width, height)."""
         x, y, width, top = np.array(rows).T / 1000
         piece = _loft(joint, ACCENT, np.c_[x, y, top * 0.36], np.c_[width, top * 0.64], (Y, Z), 12, boxy=0.85)
         return replace(piece, vertices=np.maximum(piece.vertices, (-np.inf, -np.inf, 0)))

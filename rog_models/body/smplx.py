@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.mannequin import Mannequin
-from rog_models.body.skeleton import BONES, JOINTS, PARENTS, TOE_HEIGHT, TOES, checked_offsets
+from rog_models.body.skeleton import BONES, HEAD, JOINTS, PARENTS, TOE_HEIGHT, TOES, WRISTS, checked_offsets
 from rog_models.errors import InputError
 from rog_models.files import StrPath
 from rog_models.interaction import Floats, Interaction
@@ -21,14 +21,16 @@ SMPLX_JOINTS = 55
 R_SMPLX_BODY = np.array([(0, 1, 0), (0, 0, 1), (1, 0, 0)], np.float32)  # It rests Y up, facing +Z.
 NEUTRAL_PELVIS = np.array((0.0031, -0.3514, 0.012), np.float32)  # Of the neutral model with all betas at zero.
 
-_OURS = [*range(BONES), 28, 43]  # The palms are the middle fingers' bases.
-_FOLLOWS = [*range(BONES), *[15] * 3, *[20] * 15, *[21] * 15]  # Jaw and eyes, then each hand's fingers.
+_SMPLX_JOINT_OF = [*range(BONES), 28, 43]  # For each of our joints. The palms are the middle fingers' bases.
+# For each of SMPL-X's joints, ours that moves it: the head for the jaw and the eyes, and a wrist for the fingers.
+_OUR_JOINT_OF = [*range(BONES), *[HEAD] * 3, *[WRISTS[0]] * 15, *[WRISTS[1]] * 15]
+_SKIN_BATCH = 64  # Frames that are skinned at once.
 _COLOR = (176, 196, 222)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SmplxBody(Mannequin):
-    """Give `rest_offsets` to the generator, and the body itself to `export`."""
+    """An SMPL-X model in one shape. Give `rest_offsets` to the generator, and the body itself to `export`."""
 
     gender: str
     betas: Floats  # (16,)
@@ -44,7 +46,7 @@ class SmplxBody(Mannequin):
             raise InputError(f"betas must be at most {BETAS} finite numbers; got {shape.tolist()}.")
         model = _read(Path(path), shape)
         own_joints = model["J_regressor"] @ model["shaped"]
-        vertices, joints = model["shaped"] @ R_SMPLX_BODY, own_joints[_OURS] @ R_SMPLX_BODY
+        vertices, joints = model["shaped"] @ R_SMPLX_BODY, own_joints[_SMPLX_JOINT_OF] @ R_SMPLX_BODY
         under_pelvis = np.array([*joints[0, :2], vertices[:, 2].min()])
         vertices, joints = vertices - under_pelvis, joints - under_pelvis
         joints[TOES, 2] = TOE_HEIGHT
@@ -52,7 +54,7 @@ class SmplxBody(Mannequin):
             joints=joints,
             vertices=vertices,
             faces=model["f"].astype(np.int32),
-            bones=np.array(_FOLLOWS, np.int32)[model["weights"].argmax(axis=1)],
+            bones=np.array(_OUR_JOINT_OF, np.int32)[model["weights"].argmax(axis=1)],
             colors=np.full(vertices.shape, _COLOR, np.uint8),
             gender=next((name for name in ("female", "male") if name in Path(path).name.lower()), "neutral"),
             betas=np.pad(shape, (0, BETAS - len(shape))),
@@ -63,7 +65,7 @@ class SmplxBody(Mannequin):
 
     @cached_property
     def influences(self) -> tuple[NDArray[np.int32], Floats]:
-        weights = self.model["weights"] @ np.eye(JOINTS, dtype=np.float32)[_FOLLOWS]
+        weights = self.model["weights"] @ np.eye(JOINTS, dtype=np.float32)[_OUR_JOINT_OF]
         bones = np.argsort(-weights, axis=1)[:, :4]
         strongest = np.take_along_axis(weights, bones, axis=1)
         return bones.astype(np.int32), strongest / strongest.sum(axis=1, keepdims=True)
@@ -81,12 +83,9 @@ class SmplxBody(Mannequin):
         )
         correctives = torch.from_numpy(self.model["posedirs"].reshape(shaped.numel(), -1).T)
         no_shape = torch.zeros(*shaped.shape, 1)
-        skins = [
-            lbs(torch.zeros(len(pose), 1), pose, shaped, no_shape, correctives, regressor, parents[0].long(), weights)[
-                0
-            ]
-            for pose in torch.from_numpy(smplx_poses(interaction)[frames]).split(64)
-        ]
+        model = shaped, no_shape, correctives, regressor, parents[0].long(), weights
+        batches = torch.from_numpy(smplx_poses(interaction)[frames]).split(_SKIN_BATCH)
+        skins = [lbs(torch.zeros(len(poses), 1), poses, *model)[0] for poses in batches]
         return torch.cat(skins).numpy() + (interaction.joint_positions[frames, :1] - self.pelvis)
 
 
@@ -100,7 +99,7 @@ def smplx_poses(interaction: Interaction) -> Floats:
 
 
 def _read(path: Path, betas: Floats) -> dict[str, NDArray[Any]]:
-    """Only the plain arrays: the official files also hold pickled tables, which are never opened."""
+    """The model's arrays, and as `shaped` its vertices for these betas. The file's pickled tables are never opened."""
     if path.suffix.lower() != ".npz":
         raise InputError(f"The SMPL-X model must be an .npz file such as SMPLX_NEUTRAL.npz, not {path}.")
     try:

@@ -1,1 +1,1 @@
-"""A user's own rigged humanoid: its proportions go to the generator, and the motion comes back onto its bones."""
+"""A user's own rigged humanoid: measuring it for the generator, and putting the motion on its bones."""

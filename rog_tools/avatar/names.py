@@ -11,7 +11,7 @@ from rog_tools.formats.gltf import Gltf
 
 SIDES = ("left", "right")
 
-# Our joint: its VRM, Mixamo and Unreal names.
+# For each of the generator's joints, its VRM, Mixamo and Unreal names.
 _MIDDLE = {
     "pelvis": ("hips", "Hips", "pelvis"),
     "spine1": ("spine", "Spine", "spine_01"),
@@ -55,9 +55,11 @@ REQUIRED = [
     bone for bone in VRM_JOINTS if re.fullmatch("hips|spine|head|(left|right)(Upper...|Lower...|Foot|Hand)", bone)
 ]
 
-_RIGS = {rig: {row[0]: row[column] for row in _ALL} for column, rig in enumerate(("VRM", "Mixamo", "Unreal"))}
+_NAMINGS = {naming: {row[0]: row[column] for row in _ALL} for column, naming in enumerate(("VRM", "Mixamo", "Unreal"))}
 # Of Unreal 5's five spine bones, these lie where ours do. It comes first so that it wins a tie.
-_RIGS = {"Unreal 5": _RIGS["Unreal"] | {"spine": "spine_02", "chest": "spine_03", "upperChest": "spine_04"}} | _RIGS
+_NAMINGS = {
+    "Unreal 5": _NAMINGS["Unreal"] | {"spine": "spine_02", "chest": "spine_03", "upperChest": "spine_04"}
+} | _NAMINGS
 _VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
 
@@ -68,8 +70,10 @@ def find_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
     ranked = sorted(enumerate(document["nodes"]), key=lambda item: (item[0] in joints, "mesh" not in item[1], -item[0]))
     exact = {node.get("name", ""): index for index, node in ranked}
     plain = {_plain(node.get("name", "")): index for index, node in ranked}
-    guesses = [{bone: plain[_plain(n)] for bone, n in rig.items() if _plain(n) in plain} for rig in _RIGS.values()]
-    mapped = {_pick(bone, _RIGS["VRM"], "bone"): exact[_pick(name, exact, "node")] for bone, name in bone_map.items()}
+    guesses = [{bone: plain[_plain(n)] for bone, n in each.items() if _plain(n) in plain} for each in _NAMINGS.values()]
+    mapped = {
+        _pick(bone, _NAMINGS["VRM"], "bone"): exact[_pick(name, exact, "node")] for bone, name in bone_map.items()
+    }
     found = vrm_table(document) or _merged(guesses)
     bones = {bone: node for bone, node in found.items() if node not in mapped.values()} | mapped
     if missing := [bone for bone in REQUIRED if bone not in bones]:
@@ -90,6 +94,7 @@ def _merged(guesses: list[dict[str, int]]) -> dict[str, int]:
 
 
 def _plain(name: str) -> str:
+    """A node's name without case, punctuation, or a prefix such as `mixamorig:`."""
     return re.sub(r"^.*[:|]|^mixamorig\d*|[^a-z0-9]", "", name.lower())
 
 

@@ -17,11 +17,14 @@ Array = NDArray[np.float64]
 
 @dataclass
 class Rig:
+    """A pose of a document's nodes, which are known by their indices."""
+
     parents: dict[int, int]  # The scene's nodes, parents first; -1 above a root.
-    world: Array  # (nodes, 4, 4)
+    world: Array  # (nodes, 4, 4): from each node's frame to the world
 
     @classmethod
     def of(cls, document: Gltf) -> "Rig":
+        """The pose that the file's nodes hold."""
         rig = cls({}, np.tile(np.eye(4), (len(document["nodes"]), 1, 1)))
         queue = [(root, -1) for root in document.roots]
         for node, parent in queue:
@@ -39,11 +42,12 @@ class Rig:
         return rotation_of(self.world[node])
 
     def ancestors(self, node: int) -> Iterator[int]:
-        """Nearest first."""
+        """The nodes above one, its parent first."""
         while (node := self.parents[node]) >= 0:
             yield node
 
     def subtree(self, root: int) -> list[int]:
+        """A node and all below it."""
         inside = {root}
         for node, parent in self.parents.items():
             if parent in inside:
@@ -57,7 +61,7 @@ class Rig:
         self.world[below] = change @ self.world[below]
 
     def skin(self, document: Gltf) -> tuple[Array, NDArray[np.int64]]:
-        """Every vertex in the world, and the node that moves it most."""
+        """All (V, 3) vertices in the world, skinned in this pose, and for each the node with the largest weight."""
         meshes = [(index, document["nodes"][index]) for index in self.parents if "mesh" in document["nodes"][index]]
         if not meshes:
             raise InputError("it has no mesh. Export it with its skin.")
@@ -102,12 +106,14 @@ def rotation_of(matrix: Array) -> Array:
 
 
 def affine(linear: Array, shift: Array | float = 0) -> Array:
+    """The (4, 4) transform that applies a (3, 3) matrix and then a shift."""
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = linear, shift
     return matrix
 
 
 def local_matrix(node: Json) -> Array:
+    """The (4, 4) transform from a node's frame to its parent's."""
     if "matrix" in node:
         return np.array(node["matrix"], dtype=float).reshape(4, 4).T
     rotation = Rotation.from_quat(node.get("rotation", (0, 0, 0, 1))).as_matrix()

@@ -1,4 +1,6 @@
-"""From a rig in any standing rest pose to our T-pose, and the body that it has there."""
+"""Turns a standing rig into the generator's T-pose, and measures its joints and height there."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +12,32 @@ from rog_models.errors import InputError
 from rog_tools.avatar.names import SIDES, VRM_JOINTS
 from rog_tools.avatar.rig import Array, Rig, affine
 
-_USUAL = skeleton.default_offsets().astype(float)
-_COLLARS = [13, 14]
-_MOST_LEAN = 0.17  # Radians from upright, of a character that stands.
-_SHRUG = 0.2  # Radians. Rigs rest with lowered shoulders; ours rest raised with the arms.
-# A bone that a rig may lack, and the joint that takes its place. With the two in one spot, one bone can make
-# both turns, so the hands and the head end up exactly where ours are.
-STAND_INS = {6: 3, 9: 6, skeleton.NECK: HEAD, 13: SHOULDERS[0], 14: SHOULDERS[1]}
+
+@dataclass(frozen=True)
+class TPoseTuning:
+    most_lean: float = 0.17  # Radians from upright, of a character that stands.
+    shrug: float = 0.2  # Radians. Rigs rest with lowered shoulders, and the generator's body with raised ones.
+    leg_spread: float = 0.4  # As a share of the default body's, whose hips are narrower than those of rigs.
+    palm_share: float = 0.55  # Of the way from the wrist to the fingertips, for a hand with no finger bones.
+    palm_radius: float = 0.025  # Metres round the palm joint within which the skin gives the palm's surface,
+    palm_vertices: int = 12  # or as far as it takes to find this many vertices.
+
+
+TUNING = TPoseTuning()
+_DEFAULT_OFFSETS = skeleton.default_offsets().astype(float)
+_SPINE1, _SPINE2, *_COLLARS = map(skeleton.JOINT_NAMES.index, ("spine1", "spine2", "left_collar", "right_collar"))
+# A joint whose bone a rig may lack, and the joint whose bone serves for both. With the two joints in one place, that
+# bone makes both rotations, so the hands and the head still end up exactly where the generator has them.
+_SHARED_BONES = {_SPINE2: _SPINE1, skeleton.CHEST: _SPINE2, skeleton.NECK: HEAD} | dict(
+    zip(_COLLARS, SHOULDERS, strict=True)
+)
 
 
 def joint_nodes(bones: dict[str, int]) -> dict[int, int]:
-    """The node that is at each of our rotating joints. Toes that the rig lacks are left out."""
+    """The node of each of the generator's 22 rotating joints. Toes that the rig lacks are left out."""
     nodes = {joint: bones[name] for joint, name in enumerate(VRM_JOINTS[: skeleton.BONES]) if name in bones}
-    for joint, stand_in in STAND_INS.items():
-        nodes.setdefault(joint, nodes[stand_in])
+    for joint, other in _SHARED_BONES.items():
+        nodes.setdefault(joint, nodes[other])
     return dict(sorted(nodes.items()))
 
 
@@ -35,7 +49,7 @@ def upright(rig: Rig, bones: dict[str, int], R_file_bind: Array) -> Array:
     """
     left_hip, right_hip, head = (rig.position(bones[name]) for name in ("leftUpperLeg", "rightUpperLeg", "head"))
     spine = head - (rig.position(bones["leftFoot"]) + rig.position(bones["rightFoot"])) / 2
-    aligned = np.abs(spine @ R_file_bind).max() > np.cos(_MOST_LEAN) * np.linalg.norm(spine)
+    aligned = np.abs(spine @ R_file_bind).max() > np.cos(TUNING.most_lean) * np.linalg.norm(spine)
     axes = R_file_bind.T if aligned else np.eye(3)
     up = axes[np.abs(axes @ spine).argmax()]
     up = up * np.sign(up @ spine)
@@ -47,7 +61,7 @@ def upright(rig: Rig, bones: dict[str, int], R_file_bind: Array) -> Array:
 
 
 def t_posed(rest: Rig, bones: dict[str, int], R_file_bind: Array) -> Rig:
-    """The rig in our frame, with its limbs along ours. The trunk and the feet stay as the artist stood them."""
+    """A copy, Z up and facing +X, with its limbs along the default body's. The trunk and the feet keep their pose."""
     rig, nodes = Rig(rest.parents, affine(upright(rest, bones, R_file_bind)) @ rest.world), joint_nodes(bones)
 
     def aim(joint: int, direction: Array) -> None:
@@ -57,18 +71,18 @@ def t_posed(rest: Rig, bones: dict[str, int], R_file_bind: Array) -> Rig:
     for side, sign in enumerate((1, -1)):
         flat = rig.rotation(nodes[ANKLES[side]])
         for joint in KNEES[side], ANKLES[side]:
-            aim(joint, _USUAL[joint] * (1, 0.4, 1))  # Rigs have wider hips than ours, so the legs spread less.
+            aim(joint, _DEFAULT_OFFSETS[joint] * (1, TUNING.leg_spread, 1))
         rig.turn(nodes[ANKLES[side]], flat @ rig.rotation(nodes[ANKLES[side]]).T)
         if nodes[_COLLARS[side]] != nodes[SHOULDERS[side]]:
-            rig.turn(nodes[_COLLARS[side]], Rotation.from_rotvec((sign * _SHRUG, 0, 0)).as_matrix())
+            rig.turn(nodes[_COLLARS[side]], Rotation.from_rotvec((sign * TUNING.shrug, 0, 0)).as_matrix())
         for joint in ELBOWS[side], WRISTS[side]:
-            aim(joint, _USUAL[joint])
+            aim(joint, _DEFAULT_OFFSETS[joint])
         _level_hand(rig, bones, side)
     return rig
 
 
 def _level_hand(rig: Rig, bones: dict[str, int], side: int) -> None:
-    """Palm down and straight out, if there are knuckles to tell by."""
+    """Turn a hand palm down and straight out to the side, if it has two knuckles or more to show how it lies."""
     names = [f"{SIDES[side]}{finger}Proximal" for finger in ("Index", "Middle", "Ring", "Little")]
     knuckles = [rig.position(bones[name]) for name in names if name in bones]
     if len(knuckles) >= 2:
@@ -79,22 +93,25 @@ def _level_hand(rig: Rig, bones: dict[str, int], side: int) -> None:
 
 
 def body_joints(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np.int64]) -> Array:
-    """Our 24 joints on a T-posed rig in metres. Toes and palms are set by the skin, which is what touches."""
+    """The generator's (24, 3) joints on a T-posed rig, in metres. The toes and the palms are placed from the skin."""
     nodes, joints = joint_nodes(bones), np.zeros((skeleton.JOINTS, 3))
     joints[list(nodes)] = [rig.position(node) for node in nodes.values()]
-    leg = np.linalg.norm(joints[HIPS[0]] - joints[ANKLES[0]]) / np.linalg.norm(_USUAL[KNEES[0]] + _USUAL[ANKLES[0]])
-    joints[0] = joints[HIPS].mean(axis=0) - _USUAL[HIPS].mean(axis=0) * leg
+    leg = np.linalg.norm(joints[HIPS[0]] - joints[ANKLES[0]]) / np.linalg.norm(
+        _DEFAULT_OFFSETS[KNEES[0]] + _DEFAULT_OFFSETS[ANKLES[0]]
+    )
+    joints[0] = joints[HIPS].mean(axis=0) - _DEFAULT_OFFSETS[HIPS].mean(axis=0) * leg
     for ankle, toe, wrist, palm in zip(ANKLES, TOES, WRISTS, PALMS, strict=True):
         foot, hand = (_skin_of(joint, rig.subtree(nodes[joint]), skin, owners) for joint in (ankle, wrist))
         if toe not in nodes:
             joints[toe] = foot[:, 0].max() - skeleton.TOE_HEIGHT, *joints[ankle, 1:]
         joints[toe, 2] = foot[:, 2].min() + skeleton.TOE_HEIGHT
         fingertip = hand[np.abs(hand[:, 1] - joints[wrist, 1]).argmax(), 1]
-        joints[palm] = joints[wrist, 0], 0.45 * joints[wrist, 1] + 0.55 * fingertip, 0
+        joints[palm] = joints[wrist, 0], joints[wrist, 1] + TUNING.palm_share * (fingertip - joints[wrist, 1]), 0
         if VRM_JOINTS[palm] in bones:
             joints[palm] = rig.position(bones[VRM_JOINTS[palm]])
         gaps = np.linalg.norm((hand - joints[palm])[:, :2], axis=1)
-        joints[palm, 2] = hand[gaps <= max(0.025, np.sort(gaps)[:12].max()), 2].min() + skeleton.PALM_DEPTH
+        radius = max(TUNING.palm_radius, np.sort(gaps)[: TUNING.palm_vertices].max())
+        joints[palm, 2] = hand[gaps <= radius, 2].min() + skeleton.PALM_DEPTH
     # The generator takes a body's height from its head joint. Under a large head or a hat the bone is lower than in
     # any body that it supports, so our joint goes further up inside the head. The avatar's own bone stays where it is.
     sole = joints[TOES, 2].mean() - skeleton.TOE_HEIGHT
@@ -114,6 +131,7 @@ def heights(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np.int
 
 
 def _skin_of(joint: int, nodes: list[int], skin: Array, owners: NDArray[np.int64]) -> Array:
+    """The vertices that follow any of `nodes`, which hang from `joint`."""
     if not (own := np.isin(owners, nodes)).any():
         raise InputError(f"no part of its mesh follows {VRM_JOINTS[joint]}.")
     return skin[own]

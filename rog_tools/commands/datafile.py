@@ -37,6 +37,7 @@ def read_data(path: Path, kind: Any) -> Any:
 
 
 def typed(value: Any, kind: Any) -> Any:
+    """Plain data converted to the type `kind`, or an `InputError` that names the field that does not fit."""
     try:
         return msgspec.convert(value, kind, strict=False, dec_hook=lambda wanted, given: wanted(given))
     except msgspec.ValidationError as error:

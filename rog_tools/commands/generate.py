@@ -11,14 +11,14 @@ from tqdm import tqdm
 from rog_models.errors import InputError, WeightsError
 from rog_tools.commands.job import Job
 from rog_tools.commands.job_list import JobList
-from rog_tools.commands.options import Model
+from rog_tools.commands.options import ModelOptions
 from rog_tools.summary import one_line, summary
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
 
 
-def generate(request: Job, model: Model, jobs: Path | None = None) -> None:
+def generate(request: Job, model: ModelOptions, jobs: Path | None = None) -> None:
     """Make a person handle an object, and write the motion to files.
 
     Args:
@@ -42,6 +42,7 @@ def generate(request: Job, model: Model, jobs: Path | None = None) -> None:
 
 
 def _run(job: Job, rog: Callable[[], "Synthesizer"]) -> None:
+    """Run a job with a progress bar, and print a summary of each result."""
     with tqdm(total=1.0, desc="loading", bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
 
         def progress(stage: str, fraction: float) -> None:

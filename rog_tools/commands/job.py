@@ -1,4 +1,4 @@
-"""One request and the files that it leaves, from the command line or from a job list."""
+"""A job: the options of one `rog generate`, from the command line or from an entry of a job list."""
 
 import os
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import tyro
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools.commands.datafile import read_data, typed
-from rog_tools.commands.options import Outputs, Person
+from rog_tools.commands.options import BodyOptions, Outputs
 from rog_tools.commands.outputs import check_outputs
 from rog_tools.export import export, fitted, format_of
 
@@ -24,13 +24,12 @@ FloorPose = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X Y [YAW]")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(Person):
+class Job(BodyOptions):
     mesh: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="MESH")] = None
     """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file."""
     command: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="COMMAND")] = ()
     """What to do, in quotes. Several commands are done in a row."""
     output: Outputs = ()
-    """A .glb, .bvh, .npz, .smplx.npz, .mcap, .gif or .png file to write."""
     seed: int | None = None
     """By default one is drawn and printed."""
     count: int = 1
@@ -60,7 +59,7 @@ class Job(Person):
         names = [field.name for field in fields(self)]
         if unknown := sorted(given.keys() - names):
             raise InputError(f"{unknown[0]!r} is not an option. The options are {', '.join(names)}.")
-        given = {name: _respelled(name, value) for name, value in given.items() if value not in (None, "", "null", "~")}
+        given = {name: _in_full(name, value) for name, value in given.items() if value not in (None, "", "null", "~")}
         own = typed(given, Job)
         return replace(self, **{name: _within(folder, getattr(own, name)) for name in given})
 
@@ -77,7 +76,7 @@ class Job(Person):
         return [path.with_name(f"{path.name[:cut]}-{variation + 1}{path.name[cut:]}") for path, cut in cuts]
 
     def run(self, rog: Callable[[], "Synthesizer"], progress: Callable[[str, float], None]) -> list[Interaction]:
-        """Generate and write the files. The model is asked for only when the options have passed."""
+        """Generate and write the files. `rog` loads the model, and is called once the options are checked."""
         if self.mesh is None or not self.command:
             raise InputError('Give a mesh and a command, such as: chair.glb "lift the chair".')
         if not self.mesh.is_file():
@@ -103,8 +102,8 @@ class Job(Person):
         return clips
 
 
-def _respelled(name: str, value: Any) -> Any:
-    """One command or output needs no list round it, and `units` and `up` may be numbers."""
+def _in_full(name: str, value: Any) -> Any:
+    """A short form as its field's type: one command or output as a list, and numeric `units` or `up` as text."""
     if name in ("units", "up"):
         parts = value if isinstance(value, list) else [value]
         return ",".join(map(str, parts)) if all(isinstance(part, str | int | float) for part in parts) else value
@@ -112,6 +111,7 @@ def _respelled(name: str, value: Any) -> Any:
 
 
 def _within(folder: Path, value: Any) -> Any:
+    """An option's value with its relative paths starting at `folder`."""
     if isinstance(value, tuple):
         return tuple(_within(folder, each) for each in value)
     # Path.expanduser would raise for a name that merely starts with a tilde.

@@ -10,16 +10,19 @@ from rog_models.body.smplx import SmplxBody
 from rog_models.errors import InputError
 from rog_tools.avatar.avatar import Avatar
 from rog_tools.commands.datafile import read_data
-from rog_tools.export import Body
+from rog_tools.export import FORMATS, Body
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
 
-Outputs = Annotated[tyro.conf.UseAppendAction[tuple[Path, ...]], tyro.conf.arg(aliases=["-o"], metavar="FILE")]
+Outputs = Annotated[
+    tyro.conf.UseAppendAction[tuple[Path, ...]],
+    tyro.conf.arg(aliases=["-o"], metavar="FILE", help=f"A file to write, ending in {', '.join(FORMATS)}."),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model:
+class ModelOptions:
     weights: Path | None = None
     """A folder of trained weights, in place of the shipped ones."""
     device: str | None = None
@@ -38,9 +41,9 @@ class Model:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Person:
+class BodyOptions:
     height: float | None = None
-    """Metres, 1.5 to 2.0. An avatar is scaled to it."""
+    """Metres, 1.5 to 2.0. An avatar is scaled to it, from its soles to the top of its head."""
     avatar: Path | None = None
     """A rigged .glb, .gltf or .vrm humanoid. The motion is made for its proportions."""
     bone_map: Path | None = None
@@ -56,6 +59,7 @@ class Person:
         return [value for value in vars(self).values() if isinstance(value, Path)]
 
     def body(self) -> Body:
+        """Load the avatar or the SMPL-X model. None stands for the mannequin."""
         if self.bone_map and not self.avatar:
             raise InputError("--bone-map needs --avatar.")
         if self.betas and not self.smplx_model:

@@ -19,7 +19,7 @@ _PARTS = {
 
 
 def write_amass(clip: Interaction, path: Path, body: SmplxBody | None) -> None:
-    """Without a body the parameters are for the neutral model with zero betas."""
+    """Write the clip for `body`, or else for the neutral model with zero betas. Metres, radians, Z up."""
     poses = smplx_poses(clip).astype(np.float64)
     stored: dict[str, Any] = {name: poses[:, start:stop] for name, (start, stop) in _PARTS.items()} | {
         "poses": poses,

@@ -1,6 +1,6 @@
 """The frames of the Y-up formats.
 
-Their world is ours turned about X, so Blender's importers give our coordinates back. Their bodies rest facing +Z
+Their world is the Z-up one turned about X, as Blender's importers expect. Their bodies rest facing +Z
 with the left hand towards +X, as glTF, VRM and SMPL-X have it.
 """
 
@@ -23,7 +23,7 @@ def body_rotations(clip: Interaction) -> NDArray[np.float64]:
     return theirs
 
 
-def unbroken_quaternions(matrices: NDArray[np.floating]) -> NDArray[np.float32]:
+def continuous_quaternions(matrices: NDArray[np.floating]) -> NDArray[np.float32]:
     """(T, 3, 3) rotations as xyzw whose sign never flips between frames, which some players would spin through."""
     quaternions = Rotation.from_matrix(matrices).as_quat()
     flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)

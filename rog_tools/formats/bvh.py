@@ -20,7 +20,7 @@ _ORDER = "YZX"
 
 
 def write_bvh(clip: Interaction, path: Path, units_per_metre: float) -> None:
-    """The format states no unit, and most readers assume centimetres: `units_per_metre=100`."""
+    """Write the clip. BVH states no unit, and most readers assume centimetres: `units_per_metre=100`."""
     rotations = body_rotations(clip)
     angles = [_degrees(rotations[:, joint]) for joint in _depth_first(0) if joint < BONES]
     motion = np.concatenate([clip.joint_positions[:, 0] @ R_YUP_WORLD.T * units_per_metre, *angles], axis=1)

@@ -12,47 +12,53 @@ from rog_models.body.mannequin import Mannequin
 from rog_models.body.skeleton import JOINTS, PARENTS
 from rog_models.interaction import Interaction
 from rog_tools.avatar.names import MIXAMO_JOINTS
-from rog_tools.formats.axes import R_YUP_BODY, R_YUP_WORLD, body_rotations, unbroken_quaternions
+from rog_tools.formats.axes import R_YUP_BODY, R_YUP_WORLD, body_rotations, continuous_quaternions
 from rog_tools.formats.gltf import INDEX_DATA, VERTEX_DATA, Gltf, Json
 
-OBJECT_COLOR = (222, 158, 88)
+OBJECT_COLOR = (222, 158, 88)  # sRGB, for an object with no materials.
+_GAMMA = 2.2  # From sRGB to the linear colours of glTF.
+_ROUGHNESS = 0.6
 
-# For (node, "translation") a value is (T, 3), and for (node, "rotation") it is (T, 3, 3).
+# Relative to the parent, in each frame: (T, 3) for (node, "translation"), and (T, 3, 3) for (node, "rotation").
 Tracks = dict[tuple[int, str], NDArray[np.floating]]
 
 
 def figure_scene(clip: Interaction, figure: Mannequin) -> tuple[Gltf, Tracks]:
-    """The figure on a skeleton whose nodes are numbered as our joints, and its motion."""
+    """A document with the figure skinned to nodes 0-23, which are the skeleton's joints, and their tracks."""
     document, joints = Gltf(), figure.joints @ R_YUP_BODY.T
     for joint, (name, parent) in enumerate(zip(MIXAMO_JOINTS, PARENTS, strict=True)):
         offset = joints[joint] - (joints[parent] if joint else 0)
         document.add("nodes", {"name": name, "translation": offset.tolist()})
         if joint:
             document["nodes"][parent].setdefault("children", []).append(joint)
-    unbind = np.tile(np.eye(4, dtype=np.float32), (JOINTS, 1, 1))
-    unbind[:, 3, :3] = -joints  # Column-major.
-    skin = {"name": "Person", "joints": list(range(JOINTS)), "inverseBindMatrices": document.add_array(unbind)}
+    inverse_binds = np.tile(np.eye(4, dtype=np.float32), (JOINTS, 1, 1))
+    inverse_binds[:, 3, :3] = -joints  # Column-major.
+    skin = {"name": "Person", "joints": list(range(JOINTS)), "inverseBindMatrices": document.add_array(inverse_binds)}
     body = {"name": "Body", "mesh": _add_figure(document, figure), "skin": document.add("skins", skin)}
     document.roots.extend(document.add("nodes", node) for node in ({"name": "Person", "children": [0]}, body))
-    tracks: Tracks = {(joint, "rotation"): turns for joint, turns in enumerate(body_rotations(clip).swapaxes(0, 1))}
+    tracks: Tracks = {
+        (joint, "rotation"): rotations for joint, rotations in enumerate(body_rotations(clip).swapaxes(0, 1))
+    }
     return document, tracks | {(0, "translation"): clip.joint_positions[:, 0] @ R_YUP_WORLD.T}
 
 
 def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> None:
     """Add the object to a body's scene, and make the clip its one animation."""
-    thing = _add_object(document, clip)
-    name_uniquely(document, first=[*(node for node, _ in tracks), thing])
-    places = clip.object_position @ R_YUP_WORLD.T
-    turns = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
-    document["nodes"][thing].update(translation=places[0].tolist(), rotation=unbroken_quaternions(turns)[0].tolist())
+    object_node = _add_object(document, clip)
+    name_uniquely(document, first=[*(node for node, _ in tracks), object_node])
+    positions = clip.object_position @ R_YUP_WORLD.T
+    rotations = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
+    document["nodes"][object_node].update(
+        translation=positions[0].tolist(), rotation=continuous_quaternions(rotations)[0].tolist()
+    )
     times = document.add_array(clip.times.astype(np.float32))
     channels, samplers = list[Json](), list[Json]()
-    tracks = tracks | {(thing, "translation"): places, (thing, "rotation"): turns}
+    tracks = tracks | {(object_node, "translation"): positions, (object_node, "rotation"): rotations}
     for node, _ in list(tracks):  # Gazebo takes the times of a node's keys from its translation track alone.
         at_rest = document["nodes"][node].get("translation", (0, 0, 0))
         tracks.setdefault((node, "translation"), np.tile(at_rest, (clip.frames, 1)))
     for (node, kind), values in tracks.items():
-        keys = unbroken_quaternions(values) if kind == "rotation" else values.astype(np.float32)
+        keys = continuous_quaternions(values) if kind == "rotation" else values.astype(np.float32)
         channels.append({"sampler": len(samplers), "target": {"node": node, "path": kind}})
         samplers.append({"input": times, "output": document.add_array(keys)})
     extras = {"seed": str(clip.seed), "contacts": clip.contacts.T.astype(int).tolist()}
@@ -73,7 +79,7 @@ def name_uniquely(document: Gltf, first: Sequence[int]) -> None:
 
 
 def _add_figure(document: Gltf, figure: Mannequin) -> int:
-    """A primitive for each colour, since engines' standard materials ignore vertex colours."""
+    """Add its mesh, with a primitive for each colour, since engines' standard materials ignore vertex colours."""
     bones, weights = figure.influences
     arrays = {
         "POSITION": (figure.vertices @ R_YUP_BODY.T).astype(np.float32),
@@ -89,9 +95,10 @@ def _add_figure(document: Gltf, figure: Mannequin) -> int:
 
 
 def _add_object(document: Gltf, clip: Interaction) -> int:
+    """Add the root node `Object`, with the object's own materials if it has any, and return its index."""
     node: Json = {"name": "Object"}
     if clip.object_glb:
-        node["children"] = document.adopt(Gltf.parse(clip.object_glb))
+        node["children"] = document.merge_scene(Gltf.parse(clip.object_glb))
     else:
         vertices = {"POSITION": clip.object_vertices @ R_YUP_WORLD.T.astype(np.float32)}
         primitive = _primitive(document, vertices, clip.object_faces, np.array(OBJECT_COLOR))
@@ -103,8 +110,8 @@ def _add_object(document: Gltf, clip: Interaction) -> int:
 def _primitive(
     document: Gltf, attributes: dict[str, NDArray[Any]], faces: NDArray[np.integer], color: NDArray[np.integer]
 ) -> Json:
-    linear = (color / 255) ** 2.2
-    surface = {"baseColorFactor": [*linear.tolist(), 1], "metallicFactor": 0, "roughnessFactor": 0.6}
+    linear = (color / 255) ** _GAMMA
+    surface = {"baseColorFactor": [*linear.tolist(), 1], "metallicFactor": 0, "roughnessFactor": _ROUGHNESS}
     return {
         "attributes": {name: document.add_array(values, VERTEX_DATA) for name, values in attributes.items()},
         "indices": document.add_array(faces.astype(np.uint32).ravel(), INDEX_DATA),

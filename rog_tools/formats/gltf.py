@@ -96,7 +96,7 @@ class Gltf:
         values = np.ndarray(shape, dtype, self.buffer, view["byteOffset"] + accessor.get("byteOffset", 0), strides)
         return values / np.iinfo(dtype).max if accessor.get("normalized") else values.copy()
 
-    def adopt(self, other: "Gltf") -> list[int]:
+    def merge_scene(self, other: "Gltf") -> list[int]:
         """Copy in a static scene with its materials, and return its root nodes."""
         shifts = {name: len(self[name]) for name in _POINTERS.values()}
         lists, start = copy.deepcopy({name: other[name] for name in shifts}), self._append(other.buffer)
