@@ -13,7 +13,7 @@ from training.repertoire import Repertoire
 
 
 def main(data: Path, examples: int = 1000) -> None:
-    repertoire = Repertoire.of(read_clips(data, "train"), choosy=True)
+    repertoire = Repertoire.of(read_clips(data, "train"), sound_only=True)
     for count in examples, 10 * examples:
         with tempfile.TemporaryDirectory() as folder:
             start = time.perf_counter()

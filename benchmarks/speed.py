@@ -18,18 +18,18 @@ import torch
 import tyro
 
 from benchmarks import stand_ins
-from rog_models import InputError, Synthesizer
-from rog_models.candidate import Candidate
+from rog_models import InputError, Synthesizer, pipeline
+from rog_models.diffusion.guidance import FinalGuide
+from rog_models.diffusion.sampler import Sampler
 from rog_models.language.reader import CommandReader
 from rog_models.prepared import PreparedObject
-from rog_models.sampling.fast import FastSampler
-from rog_models.sampling.sampler import Sampler
 
 STAGES = {
-    "Reading the command": (CommandReader, "read"),
+    "Reading the command": (CommandReader, "steps"),
     "Sampling four candidates": (Sampler, "sample"),
-    "IDF guidance": (FastSampler, "guide"),
-    "Contact solve": (Candidate, "solved"),
+    "IDF guidance: the relation model": (FinalGuide, "propose"),
+    "IDF guidance: the solver": (pipeline, "fitted_to_field"),
+    "Contact solve": (pipeline, "solve_segment"),
 }
 BATCH = 32
 TEN_SECONDS = {"duration": 10.0}
@@ -82,7 +82,7 @@ class _Timer:
         """Every path gets the same seeds and commands, and has seen none of the words."""
         times = []
         for seed, (scene, verb) in enumerate(zip(scenes, cycle(verbs))):
-            self.rog._clip._embeddings.clear()
+            self.rog._clip._slot.cache_clear()  # type: ignore[attr-defined]
             start = time.perf_counter()
             self.rog.variations(self.chair, f"{verb} the chair", count, seed=seed * count, **scene)
             times.append(1000 * (time.perf_counter() - start) / count)

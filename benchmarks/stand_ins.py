@@ -11,21 +11,23 @@ from unittest import mock
 import torch
 from safetensors.torch import load_file, save_file
 
-from rog_models import CommandError, candidate, performer
+from rog_models import CommandError, pipeline
 from rog_models.body.skeleton import BONES, default_offsets, rest_positions
 from rog_models.config import ModelConfig
-from rog_models.contacts import with_contacts
+from rog_models.contacts import with_detected_contacts
+from rog_models.diffusion import sample
+from rog_models.diffusion.features import PAPER_WIDTH, Features
+from rog_models.diffusion.generator import Generator
+from rog_models.diffusion.relation import RelationModel
+from rog_models.diffusion.weights import STARTER, Weights
 from rog_models.geometry.mesh import ObjectMesh
 from rog_models.geometry.reading import load_mesh
 from rog_models.geometry.shape import Shape
 from rog_models.language.reader import CommandReader
 from rog_models.language.tower import SHAPES
 from rog_models.motion import Motion
-from rog_models.networks.frames import PAPER_WIDTH, Frames
-from rog_models.networks.generator import Generator
-from rog_models.networks.relation import RelationModel
-from rog_models.networks.weights import STARTER, Weights
 from rog_models.prepared import PreparedObject
+from rog_models.steps import Step
 
 
 def demo_chair(file: Path) -> PreparedObject:
@@ -55,11 +57,13 @@ def random_paper_weights(folder: Path) -> Iterator[Path]:
     replace(starter, config=config, generator=generator, relation=RelationModel(config)).save(folder)
 
     def holding(motion: Motion, shape: Shape) -> Motion:
-        return replace(with_contacts(motion, shape), touching=torch.tensor([1.0, 1, 0, 0]).repeat(len(motion), 1))
+        return replace(
+            with_detected_contacts(motion, shape), touching=torch.tensor([1.0, 1, 0, 0]).repeat(len(motion), 1)
+        )
 
     with (
-        mock.patch.multiple(performer, faults=lambda quality: [], GOOD={}),
-        mock.patch.object(candidate, "with_contacts", holding),
+        mock.patch.multiple(pipeline, faults=lambda quality: [], excess=lambda quality: 0),
+        mock.patch.object(sample, "with_detected_contacts", holding),
     ):
         yield folder
 
@@ -68,23 +72,23 @@ def random_paper_weights(folder: Path) -> Iterator[Path]:
 def random_clip(file: Path) -> Iterator[None]:
     """A command is read in full, and since nothing can be made of it, its first word is taken for the action."""
     save_file({name: 0.02 * torch.randn(shape) for name, shape in SHAPES.items()}, file)
-    read = CommandReader.read
+    read = CommandReader.steps
 
-    def first_word(reader: CommandReader, command: Any) -> list[str]:
+    def first_word(reader: CommandReader, command: Any) -> list[Step]:
         with contextlib.suppress(CommandError):
             read(reader, command)
-        return command.split()[:1]
+        return [Step(command.split()[0])]
 
     with (
         mock.patch("rog_models.language.clip._checkpoint", lambda: str(file)),
-        mock.patch.object(CommandReader, "read", first_word),
+        mock.patch.object(CommandReader, "steps", first_word),
     ):
         yield
 
 
-def _standing() -> Frames:
+def _standing() -> Features:
     offsets, upright = default_offsets(), torch.eye(3)[None]
     pelvis = torch.tensor([[-0.6, 0, rest_positions(offsets)[0, 2]]])
     body = torch.from_numpy(offsets), pelvis, upright.expand(1, BONES, 3, 3)
     motion = Motion(*body, torch.zeros(1, 3), upright, torch.zeros(1, 4), torch.zeros(1, 2))
-    return Frames.of(motion, torch.zeros(1, 3), torch.zeros(24, 3))
+    return Features.of(motion, torch.zeros(1, 3), torch.zeros(24, 3))

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 import tyro
 
-from rog_models.networks.conditions import Conditions
-from rog_models.networks.frames import FULL_WIDTH
+from rog_models.diffusion.conditions import Conditions
+from rog_models.diffusion.features import FULL_WIDTH
 from rog_models.runtime import chosen_device
 from training.augment.examples import Example
 from training.dataset import Dataset

@@ -1,4 +1,8 @@
-"""A person and an object as tensors: what the networks, the solver and the augmentation pass around."""
+"""A person and an object as tensors, which is what the stages pass on.
+
+"World" in a field's name is whichever frame the motion is in; docs/architecture.md lists the frames. A floor pose is
+(x, y, yaw). Units are metres and radians.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,23 +15,23 @@ from torch import Tensor
 from rog_models.body.kinematics import joints_of
 from rog_models.body.skeleton import MIRRORED, PELVIS
 from rog_models.body.spheres import Spheres, sphere_centres
-from rog_models.geometry.rotations import about_z, mended, unwrapped, yaw_of
+from rog_models.geometry.rotations import about_z, orthonormalized, unwrapped, yaw_of
 from rog_models.geometry.vectors import (
     add,
     matrix,
     product,
     put,
     put_matrix,
+    rotation_z,
     sub,
     times,
     transposed,
-    turn_about_z,
     unit,
     vector,
 )
 from rog_models.jit import Array
 from rog_models.kernels import kernel
-from rog_models.timeline import sampled
+from rog_models.signals import interpolated
 
 _PER_FRAME = ("pelvis", "R_world_bone", "anchor", "R_world_object", "touching", "planted")
 _FLIP_Y = torch.tensor([1.0, -1.0, 1.0])
@@ -35,7 +39,7 @@ _FLIP_Y = torch.tensor([1.0, -1.0, 1.0])
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    offsets: Tensor  # (24, 3)
+    offsets: Tensor  # (24, 3): the body's rest offsets
     pelvis: Tensor  # (T, 3)
     R_world_bone: Tensor  # (T, 22, 3, 3)
     anchor: Tensor  # (T, 3): the origin of the object's `Shape`
@@ -96,21 +100,21 @@ class Motion:
         return replace(self.body_moved(pose), anchor=anchor, R_world_object=R_world_object[:, 0])
 
     def object_turned(self, yaw: float) -> "Motion":
-        """The same motion, for the object's `Shape.seen_from(yaw)`."""
+        """The same motion, with the object's own frame turned by `yaw` as in `Shape.seen_from`."""
         return replace(self, R_world_object=self.R_world_object @ about_z(torch.tensor(float(yaw))))
 
     def at(self, frames: Tensor) -> "Motion":
         """Resampled at fractional frames."""
-        return self.filtered(lambda signal: sampled(signal, frames))
+        return self.filtered(lambda signal: interpolated(signal, frames))
 
     def filtered(self, over_time: Callable[[Tensor], Tensor]) -> "Motion":
         """With a linear filter applied to all that changes."""
         return Motion(
             self.offsets,
             over_time(self.pelvis),
-            mended(over_time(self.R_world_bone)),
+            orthonormalized(over_time(self.R_world_bone)),
             over_time(self.anchor),
-            mended(over_time(self.R_world_object)),
+            orthonormalized(over_time(self.R_world_object)),
             over_time(self.touching).clamp(0, 1),
             over_time(self.planted).clamp(0, 1),
         )
@@ -134,7 +138,7 @@ def _moved(origins: Array, rotations: Array, poses: Array) -> tuple[Array, Array
     new_origins, new_rotations = np.empty(origins.shape, np.float32), np.empty(rotations.shape, np.float32)
     for t in range(len(poses)):
         x, y, yaw = vector(poses[t])
-        R = turn_about_z(yaw)
+        R = rotation_z(yaw)
         put(new_origins[t], add(times(R, vector(origins[t])), (x, y, 0.0)))
         for index in range(rotations.shape[1]):
             put_matrix(new_rotations[t, index], product(R, matrix(rotations[t, index])))

@@ -1,7 +1,9 @@
-"""A user's mesh, ready for the networks, and the way between their `Motion` and the user's `Interaction`."""
+"""A user's mesh, ready for the networks, and the conversions between a `Motion` and an `Interaction`."""
 
-from collections import OrderedDict
-from dataclasses import dataclass, replace
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -11,7 +13,7 @@ from torch import Tensor
 
 from rog_models.body.kinematics import to_local
 from rog_models.body.skeleton import BONES, PELVIS, TOES, checked_offsets
-from rog_models.contacts import with_contacts
+from rog_models.contacts import with_detected_contacts
 from rog_models.errors import SceneError
 from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
@@ -32,7 +34,7 @@ KEPT_SHAPES = 16  # Of about 2 MB each.
 @dataclass(frozen=True, eq=False)
 class PreparedObject:
     mesh: ObjectMesh
-    shape: Shape  # With the mesh's axes, and the origin at its anchor.
+    shape: Shape  # In the object frame: the mesh's axes, with the origin at its anchor.
 
     @classmethod
     def of(cls, mesh: ObjectMesh) -> "PreparedObject":
@@ -45,7 +47,7 @@ class PreparedObject:
         )
 
     def interaction(self, motion: Motion, key_points: Tensor, **about: Any) -> Interaction:
-        """`key_points` are in the shape's frame; `about` is the command, the seed and the like."""
+        """A result, from a motion in the world frame, key points in the object frame, and its other fields."""
         anchor = torch.from_numpy(self.mesh.anchor)
         return Interaction(
             rest_offsets=motion.offsets.numpy(),
@@ -66,7 +68,7 @@ class PreparedObject:
         )
 
     def last_frame(self, clip: Interaction) -> Motion:
-        """Where a clip leaves off, for another to go on from."""
+        """A clip's last frame, checked to be one that a request can continue from."""
         if not isinstance(clip, Interaction):
             raise SceneError(f"after must be an Interaction; got {type(clip).__name__}.")
         theirs, ours = (  # The same triangles, in whatever order a file has put them.
@@ -104,25 +106,28 @@ class PreparedObject:
             touching,
             torch.zeros(clip.frames, 2),
         )
-        return replace(motion, planted=with_contacts(motion, self.shape).planted)
+        return replace(motion, planted=with_detected_contacts(motion, self.shape).planted)
 
 
 MeshSource: TypeAlias = "StrPath | Trimesh | Scene | ObjectMesh | PreparedObject"
 
 
-class PreparedObjects:
-    """The last few prepared meshes, found again by their content."""
+def prepare(source: MeshSource, units: Units | None = None, up: Up | None = None) -> PreparedObject:
+    """Read a mesh and prepare it. The last few shapes are kept, and found again by their geometry."""
+    mesh = load_mesh(source.mesh if isinstance(source, PreparedObject) else source, units=units, up=up)
+    if isinstance(source, PreparedObject) and mesh is source.mesh:
+        return source
+    return PreparedObject(mesh, _shape_of(_ByDigest(mesh.digest, weakref.ref(mesh))))
 
-    def __init__(self) -> None:
-        self._shapes: OrderedDict[str, Shape] = OrderedDict()
 
-    def get(self, source: MeshSource, units: Units | None, up: Up | None) -> PreparedObject:
-        mesh = load_mesh(source.mesh if isinstance(source, PreparedObject) else source, units=units, up=up)
-        if isinstance(source, PreparedObject) and mesh is source.mesh:
-            return source
-        if mesh.digest not in self._shapes:
-            self._shapes[mesh.digest] = PreparedObject.of(mesh).shape
-        self._shapes.move_to_end(mesh.digest)
-        if len(self._shapes) > KEPT_SHAPES:
-            self._shapes.popitem(last=False)
-        return PreparedObject(mesh, self._shapes[mesh.digest])
+@dataclass(frozen=True)
+class _ByDigest:
+    """A cache key that does not keep its mesh, which may be large, in memory."""
+
+    digest: str
+    mesh: Callable[[], Any] = field(compare=False)
+
+
+@lru_cache(KEPT_SHAPES)
+def _shape_of(key: _ByDigest) -> Shape:
+    return PreparedObject.of(key.mesh()).shape

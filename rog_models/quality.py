@@ -1,4 +1,4 @@
-"""How clean a motion is. docs/quality.md defines each figure."""
+"""Measuring a motion: how clean it is, and what it does to the object. docs/quality.md defines each figure."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,6 @@ from torch import Tensor
 
 from rog_models.body.skeleton import ANKLES, ELBOWS, FPS, HEAD, KNEES, PALMS, PARENTS, TOES, body_height
 from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres
-from rog_models.config import Effect, Habit
 from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.surface import Surface
@@ -18,20 +17,12 @@ from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
+from rog_models.skills import Outcome, Skill
+from rog_models.world import EMPTY_FLOOR, World
 
 Distance = Callable[[Tensor], Tensor]
 
-# A result past any of these is plainly broken.
-WORST = {
-    "unheld": 0.1,
-    "grip_gap": 8.0,
-    "slip": 6.0,
-    "slide": 0.4,
-    "through_body": 0.04,
-    "penetration": 3.0,
-    "sunk": 2.0,
-    "acceleration": 6.0,
-}
+BOTH_HANDS = 0.8  # A motion is two-handed if each hand holds on for this share of the other's time.
 
 # The far ends of the bones of the legs, trunk, neck and upper arms.
 _BONE_ENDS = np.array([*KNEES, *ANKLES, 3, 6, 9, 12, HEAD, *ELBOWS])
@@ -39,10 +30,12 @@ _LIMB_ENDS = np.array(PALMS + ANKLES + TOES)
 _FEET, _NEAR_FLOOR = np.array(ANKLES + TOES), (0.08, 0.08, 0.04, 0.04)
 
 
-def figures(motion: Motion, shape: Shape, distance: Distance | None = None) -> dict[str, float]:
-    """The figures, with distances from the shape's grid unless an exact function is given."""
+def figures(
+    motion: Motion, shape: Shape, world: World = EMPTY_FLOOR, distance: Distance | None = None
+) -> dict[str, float]:
+    """The quality figures. Distances to the object come from its grid, unless an exact function is given."""
     distance = distance or shape.distance
-    joints, height = motion.joints, heights(motion, shape).numpy()
+    joints, height = motion.joints, world.object_height(motion, shape).numpy()
     local = motion.in_object(joints).numpy()
     gaps = abs(distance(torch.from_numpy(local[:, _LIMB_ENDS])).numpy())
     palm_gap, touching = gaps[:, :2], gaps[:, :2] < 0.05
@@ -72,12 +65,7 @@ def measure(clip: Interaction) -> dict[str, float]:
     """The figures of any interaction, with exact distances to its mesh."""
     prepared = PreparedObject.within(clip)
     surface = Surface(clip.object_vertices - clip.object_anchor, clip.object_faces)
-    return figures(prepared.motion(clip), prepared.shape, surface.distance)
-
-
-def heights(motion: Motion, shape: Shape) -> Tensor:
-    """(T,): the object's lowest point."""
-    return motion.anchor[:, 2] + shape.underside(motion.R_world_object)
+    return figures(prepared.motion(clip), prepared.shape, distance=surface.distance)
 
 
 def foot_sliding(joints: Tensor) -> float:
@@ -88,41 +76,30 @@ def foot_sliding(joints: Tensor) -> float:
     return _sliding(joints, float(still[(lowest - 1) // 2] if len(still) else toes[..., 2].min()))
 
 
-def effect_of(motion: Motion, shape: Shape) -> Effect | None:
-    """What is done to the object, or None if it is left in the air."""
-    height = heights(motion, shape).numpy()
-    progress = _progress(motion.from_object(shape.bounds.mean(0, keepdim=True)), motion.pelvis)
-    if abs(height[-1]) > 0.05:
-        return None
-    if height.max() > 0.1:
-        return "lift"
-    return "push" if progress > 0.15 else "pull" if progress < -0.15 else "other"
+def outcome_of(motion: Motion, shape: Shape, world: World = EMPTY_FLOOR) -> Outcome:
+    """What the motion does to the object."""
+    height = world.object_height(motion, shape).numpy()
+    return Outcome(
+        peak_height=height.max(),
+        final_height=height[-1],
+        progress=_progress(motion.from_object(shape.bounds.mean(0, keepdim=True)), motion.pelvis),
+        hand_height=motion.joints.numpy()[:, PALMS, 2].mean(-1).max().item() / body_height(motion.offsets.numpy()),
+        touched=bool(motion.touching.any()),
+    )
 
 
-def hand_height(motion: Motion) -> float:
-    """The palms' highest point, as a share of the body's height."""
-    return motion.joints[:, PALMS, 2].mean(-1).max().item() / body_height(motion.offsets.numpy())
-
-
-def obeys(motion: Motion, shape: Shape, habit: Habit) -> bool:
-    """Whether the motion does to the object what the action's clips do, overhead if they go overhead."""
-    effect = effect_of(motion, shape)
-    if habit.effect == "other":
-        return effect is not None and bool(motion.touching.any())
-    return effect == habit.effect and (habit.hand_height < 0.95 or hand_height(motion) > 0.9)
-
-
-def faults(measured: dict[str, float]) -> list[str]:
-    """What makes a result plainly broken, if anything."""
-    found = [
-        f"{name} is {measured[name]:.2f}, over {most}" for name, most in WORST.items() if not measured[name] <= most
-    ]
-    return found + ["it does not do what was asked"] * (measured.get("obeys", 1) < 1)
+def obeys(motion: Motion, shape: Shape, skill: Skill, hands: str | None = None, world: World = EMPTY_FLOOR) -> bool:
+    """Whether the motion succeeds at a skill, with the hands that a `Step` asks for."""
+    if hands == "both":
+        fewer, more = motion.touching[:, :2].sum(0).aminmax()
+        if not fewer > BOTH_HANDS * more:
+            return False
+    return skill.succeeded(outcome_of(motion, shape, world))
 
 
 @kernel
 def _mean_steps(points: Array) -> Array:
-    """(T,): how far (T, N, 3) points have come since the frame before."""
+    """(T,): the mean distance that (T, N, 3) points have moved since the frame before."""
     means = np.zeros(len(points), np.float32)
     for t in range(1, len(points)):
         total = 0.0
@@ -174,7 +151,7 @@ def _sliding(joints: Array, floor: float) -> float:
 
 @kernel
 def _progress(centre: Array, pelvis: Array) -> float:
-    """The level steps of a (T, 1, 3) centre, each projected on the direction from the pelvis, summed."""
+    """Metres that a (T, 1, 3) centre moves away from the pelvis: the sum of its level moves along that direction."""
     total = 0.0
     for t in range(1, len(pelvis)):
         x, y, _ = sub(vector(centre[t, 0]), vector(pelvis[t]))

@@ -13,14 +13,14 @@ from torch.utils._pytree import tree_leaves
 
 from rog_models import Synthesizer, runtime
 from rog_models.config import Guidance
+from rog_models.diffusion.conditions import Conditions
+from rog_models.diffusion.fast import FastSampler
+from rog_models.diffusion.features import FULL_WIDTH
+from rog_models.diffusion.generator import Generator
+from rog_models.diffusion.relation import RelationModel
+from rog_models.diffusion.weights import Weights
 from rog_models.language.clip import ClipText
 from rog_models.language.tower import SHAPES, WIDTH, Tower
-from rog_models.networks.conditions import Conditions
-from rog_models.networks.frames import FULL_WIDTH
-from rog_models.networks.generator import Generator
-from rog_models.networks.relation import RelationModel
-from rog_models.networks.weights import Weights
-from rog_models.sampling.fast import FastSampler
 from training.networks import PARTS, Networks
 from training.presets import PRESETS
 
@@ -53,7 +53,7 @@ def test_sampling_and_the_relation_model_can_be_graphs(preset, monkeypatch):
     noise, points = (torch.empty(4, 32, width, device=META) for width in (made.generator.frame_width, 144))
     with OffTheHost():
         assert sampler._all_steps(noise, *conditions).shape == (4, 32, FULL_WIDTH)
-        assert sampler._proposal(points, *conditions).shape == (4, 32, 24, 24)
+        assert sampler.final_guide._graphed(points, *conditions).shape == (4, 32, 24, 24)
 
 
 def test_the_text_tower_can_be_a_graph():
@@ -80,10 +80,10 @@ def test_the_papers_losses_and_their_gradients_can_be_graphs(part):
 def test_graphs_give_what_eager_calls_do():
     sampler = FastSampler(Weights.load(), runtime.chosen_device("cuda"), Guidance(), False)
     clips = [Conditions.blank(1, length) for length in (50, 90, 50) for _ in range(4)]
-    eager = [sampler.sample(clips[start : start + 4], range(start, start + 4), float) for start in (0, 4, 8)]
+    eager = [sampler.features(clips[start : start + 4], range(start, start + 4), float) for start in (0, 4, 8)]
     sampler.warm_up()
     assert sampler._all_steps._captures
-    replayed = [sampler.sample(clips[start : start + 4], range(start, start + 4), float) for start in (0, 4, 8)]
+    replayed = [sampler.features(clips[start : start + 4], range(start, start + 4), float) for start in (0, 4, 8)]
     assert_close(replayed, eager, atol=0.02, rtol=0)
 
 

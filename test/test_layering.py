@@ -9,15 +9,27 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 ROS = {"rclpy", "std_msgs", "geometry_msgs", "shape_msgs", "visualization_msgs", "tf2_msgs"}
+CORE = ROOT / "rog_models"
+STAGES = {"language", "planning", "diffusion", "solve", "quality", "gate"}  # None of these imports another.
+LAYERS = [
+    {"errors", "files", "jit", "kernels", "runtime", "graphs", "progress", "config", "steps", "skills"},
+    {"mesh_io"},
+    {"geometry", "signals", "body", "interaction"},
+    {"motion", "contacts", "world", "segment", "prepared", "request"},
+    STAGES,
+    {"pipeline"},
+    {"synthesizer"},
+]
 
 
 def imported(package):
-    for file in (ROOT / package).rglob("*.py"):
+    path = ROOT / package
+    for file in [path] if path.is_file() else path.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import):
-                yield from (alias.name.split(".")[0] for alias in node.names)
+                yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module:
-                yield node.module.split(".")[0]
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @pytest.mark.parametrize(
@@ -29,8 +41,23 @@ def imported(package):
     ],
 )
 def test_imports_go_one_way(package, forbidden):
-    names = set(imported(package))
+    names = {name.split(".")[0] for name in imported(package)}
     assert "numpy" in names and not names & forbidden
+
+
+@pytest.mark.parametrize("layer", range(len(LAYERS)))
+def test_the_core_imports_only_from_its_own_layer_and_those_below(layer):
+    for name in LAYERS[layer]:
+        allowed = {name}.union(*LAYERS[: layer + (LAYERS[layer] != STAGES)])
+        for file in CORE.glob(f"{name}/*.py") if (CORE / name).is_dir() else [CORE / f"{name}.py"]:
+            used = {each.split(".")[1] for each in imported(file) if each.startswith("rog_models.")}
+            # `refit` is a public entry point, which measures and gates its result as the pipeline does.
+            assert used <= allowed | ({"quality", "gate"} if file.stem == "refit" else set()), file
+
+
+def test_every_part_of_the_core_has_a_layer():
+    parts = {path.relative_to(CORE).parts[0].removesuffix(".py") for path in CORE.rglob("*.py")}
+    assert parts - {"__init__"} == set().union(*LAYERS)
 
 
 def test_all_but_the_nodes_can_be_imported_without_ros():

@@ -6,13 +6,18 @@ import pytest
 import torch
 
 from rog_models.body.skeleton import PALMS, default_offsets, rest_positions
+from rog_models.gate import faults
 from rog_models.geometry.furniture import block
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.quality import effect_of, faults, figures, measure
+from rog_models.quality import figures, measure, outcome_of
 
 FRAMES = 100
 RAMP = torch.linspace(0, 1, FRAMES)[:, None]
+
+
+def effect_of(motion, shape):
+    return outcome_of(motion, shape).effect
 
 
 @pytest.fixture(scope="module")

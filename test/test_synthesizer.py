@@ -10,8 +10,8 @@ import torch
 from benchmarks.stand_ins import demo_chair
 from rog_models import InputError, QualityError, SceneError, Synthesizer
 from rog_models.body.skeleton import PALMS
+from rog_models.gate import LIMITS, Limit, faults
 from rog_models.geometry.furniture import KINDS, block, demo_object, lathed, random_furniture
-from rog_models.quality import WORST, faults
 from rog_models.runtime import single_threaded
 from training.evaluation.scores import Judge, apart, signature
 
@@ -73,7 +73,7 @@ def test_progress_rises_and_can_cancel(rog, chair, clip):
 
 
 def test_a_broken_result_is_refused(rog, chair, monkeypatch):
-    monkeypatch.setitem(WORST, "slide", 1e-9)
+    monkeypatch.setitem(LIMITS, "slide", Limit(1e-9))
     with pytest.raises(QualityError, match="slide is"):
         rog.generate(chair, "push it", seed=0)
 
@@ -97,7 +97,7 @@ def test_variations_on_threads_are_those_made_in_turn(rog, chair, monkeypatch):
     callers = set()
     with single_threaded():
         in_turn = rog.variations(chair, "push it, then lift it", 5, seed=0)
-        monkeypatch.setattr(rog._performer.sampler, "threads", 3)
+        monkeypatch.setattr(rog._pipeline.sampler, "threads", 3)
         at_once = rog.variations(
             chair, "push it, then lift it", 5, seed=0, progress=lambda *_: callers.add(get_ident())
         )
@@ -135,9 +135,9 @@ def test_the_networks_need_no_mesh_clip_ros_or_numba_library():
 import sys
 sys.modules.update(dict.fromkeys(["trimesh", "igl", "open_clip", "rclpy", "numba"]))
 import torch, rog_models.synthesizer as s
-from rog_models.networks.conditions import Conditions
+from rog_models.diffusion.conditions import Conditions
 sampler = s.FastSampler(s.Weights.load(), torch.device("cpu"), s.Guidance(), False)
-(frames,) = sampler.sample([clip := Conditions.blank(1, 20)], [0], lambda share: None)
+(frames,) = sampler.features([clip := Conditions.blank(1, 20)], [0], lambda share: None)
 print(frames.distance_field(clip.offsets, clip.key_points).shape)
 """
     assert printed_by(code) == "torch.Size([1, 20, 24, 24])\n"

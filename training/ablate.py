@@ -54,7 +54,7 @@ def ablate(
     training = [clip for clip in read_clips(data, "train") if not (hold_out and clip.for_validation)]
     claim(out, training, seed=seed)
     study = Study(out, training, Team(where), seed)
-    actions = [study.repertoire(row.recipe).habits for row in chosen.values() if row.recipe.model.additions]
+    actions = [study.repertoire(row.recipe).actions for row in chosen.values() if row.recipe.model.text == "action"]
     bench = Bench.of(data, clips, lambda clip: all(clip.action in known for known in actions), seeds, where, smplx)
 
     results = {"real": bench.real()} | {name: study.results(name, row, bench) for name, row in chosen.items()}

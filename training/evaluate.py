@@ -11,7 +11,7 @@ import tyro
 
 from rog_models import InputError, Synthesizer
 from rog_models.config import Guidance
-from rog_models.networks.weights import STARTER, Weights
+from rog_models.diffusion.weights import STARTER, Weights
 from rog_models.runtime import chosen_device
 from training.command import run_command
 from training.data import read_clips
@@ -61,12 +61,12 @@ def evaluate(
     if seeds < 1 or scenes < 0:
         raise InputError(f"seeds must be at least 1 and scenes at least 0; got {seeds} and {scenes}.")
     loaded, where = Weights.load(weights or STARTER), chosen_device(device)
-    sampler = sampler or ("fast" if loaded.config.additions else "paper")
-    solve = solve and (loaded.config.additions or sampler == "fast")
+    sampler = sampler or ("fast" if loaded.config.track_frame else "paper")
+    solve = solve and (loaded.config.track_frame or sampler == "fast")
     method = Method(sampler, solve, Guidance() if guidance else Guidance(steps=0))
 
     report: dict[str, Any] = {}
-    if only != "paper" and set(VERBS) & set(loaded.habits):
+    if only != "paper" and set(VERBS) & set(loaded.actions):
         rog = Synthesizer(weights, device, sampler, solve=solve, guidance=method.guidance)
         report |= _product(rog, data, meshes, seeds, scenes, picture)
     if data and only != "product" and not scenes:

@@ -10,13 +10,10 @@ from rog_models.errors import InputError
 from training.presets import Recipe
 from training.storage import grouped, load_tensors, reading, save_tensors, within
 
-FORMAT_VERSION = 1
-WARM_UP = 100
+FORMAT_VERSION = 2
 
 
 class Learner:
-    """The paper's way is plain AdamW. Our additions are Muon, a schedule and clipped gradients."""
-
     def __init__(self, network: nn.Module, recipe: Recipe) -> None:
         self._network, self._recipe = network, recipe
         self._optimizers = self._new_optimizers()
@@ -29,10 +26,13 @@ class Learner:
 
     def learn(self, step: int) -> None:
         """From the gradients that the network holds."""
-        ours, steps = self._recipe.model.additions, self._recipe.steps
-        share = min((step + 1) / WARM_UP, 1, (steps - step) / (0.7 * steps)) if ours else 1
-        if ours:
-            nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
+        recipe, share = self._recipe, 1.0
+        if recipe.warm_up:
+            share = min(share, (step + 1) / recipe.warm_up)
+        if recipe.decay_share:
+            share = min(share, (recipe.steps - step) / (recipe.decay_share * recipe.steps))
+        if recipe.gradient_clip:
+            nn.utils.clip_grad_norm_(self._network.parameters(), recipe.gradient_clip, foreach=True)
         for optimizer in self._optimizers:
             optimizer.param_groups[0]["lr"] = share * self._recipe.learning_rate
             optimizer.step()
@@ -48,9 +48,9 @@ class Learner:
         stored = {"step": torch.tensor(step)}
         for name, module in self._modules.items():
             stored |= grouped(name, module.state_dict())
-        for number, optimizer in enumerate(self._optimizers):
-            for index, state in optimizer.state_dict()["state"].items():
-                stored |= grouped(f"{number}/{index}", state)
+        for optimizer in self._optimizers:
+            for name, parameter in _named(optimizer):
+                stored |= grouped(f"optimizer/{name}", optimizer.state.get(parameter, {}))
         save_tensors(path, stored, FORMAT_VERSION)
 
     def resume(self, path: Path) -> int:
@@ -60,11 +60,12 @@ class Learner:
             for name, module in self._modules.items():
                 module.load_state_dict(within(stored, name))
             for number, optimizer in enumerate(self._optimizers):
-                state: dict[int, dict[str, Tensor]] = {}
-                for key, tensor in within(stored, number).items():
-                    index, name = key.split("/")
-                    state.setdefault(int(index), {})[name] = tensor
-                optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+                # Version 1 kept the state by position.
+                states = (
+                    within(stored, f"optimizer/{name}") or within(stored, f"{number}/{index}")
+                    for index, (name, _) in enumerate(_named(optimizer))
+                )
+                optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(enumerate(states))})
             return int(stored["step"])
 
     @property
@@ -72,13 +73,18 @@ class Learner:
         return {"network": self._network} | ({} if self._average is None else {"average": self._average})
 
     def _new_optimizers(self) -> list[torch.optim.Optimizer]:
-        """Muon takes the matrices inside the layers, and needs far fewer steps."""
-        inner: list[nn.Parameter] = []
-        others: list[nn.Parameter] = []
+        """Muon, if the recipe has it, takes the matrices inside the layers; AdamW takes the rest."""
+        inner: list[tuple[str, nn.Parameter]] = []
+        others: list[tuple[str, nn.Parameter]] = []
         for name, parameter in self._network.named_parameters():
             is_inner = name.startswith(("layers.", "blocks.")) and parameter.ndim == 2
-            (inner if is_inner and self._recipe.model.additions else others).append(parameter)
+            (inner if is_inner and self._recipe.optimizer == "muon" else others).append((name, parameter))
         adam = torch.optim.AdamW(others, weight_decay=0.01, betas=(0.9, 0.99 if inner else 0.999), fused=True)
         if not inner:
             return [adam]
         return [adam, torch.optim.Muon(inner, weight_decay=0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw")]
+
+
+def _named(optimizer: torch.optim.Optimizer) -> list[tuple[str, Tensor]]:
+    (group,) = optimizer.param_groups
+    return list(zip(group["param_names"], group["params"], strict=True))

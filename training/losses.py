@@ -8,21 +8,21 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from rog_models.body.skeleton import ELBOWS, PALMS, SHOULDERS, TOES, WRISTS
+from rog_models.diffusion.conditions import Conditions
+from rog_models.diffusion.features import PAPER_WIDTH, Features
+from rog_models.diffusion.generator import Generator
+from rog_models.diffusion.relation import RelationModel, scaled_field
+from rog_models.diffusion.schedule import STEPS, noised, step_at
 from rog_models.geometry.keypoints import distance_field
-from rog_models.networks.conditions import Conditions
-from rog_models.networks.frames import Frames
-from rog_models.networks.generator import Generator
-from rog_models.networks.relation import RelationModel, scaled_field
 from rog_models.runtime import autocast
-from rog_models.sampling.schedule import LEAST_NOISE, STEPS, noised, step_at
 from training.presets import Recipe
 
 
 def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe) -> dict[str, Tensor]:
-    """The paper's Eq. 8, and with our additions the frames' velocities and the joints' places."""
-    truth, present = Frames.unpack(flat), conditions.present
-    conditions = conditions._replace(heeds_text=(torch.rand_like(flat[:, 0, 0]) >= recipe.text_dropout).float())
-    step = _decisive_steps(flat, LEAST_NOISE, 120) if recipe.model.additions else _even_steps(flat)
+    """The paper's Eq. 8, and the other losses that the recipe gives a weight."""
+    truth, present = Features.unpack(flat), conditions.present
+    conditions = conditions._replace(text_mask=(torch.rand_like(flat[:, 0, 0]) >= recipe.text_dropout).float())
+    step = _decisive_steps(flat, *recipe.model.noise_range) if recipe.model.noise_range else _even_steps(flat)
     clean, estimate = _estimate(generator, truth, conditions, step, recipe)
     joints, points = generator.unpacked(estimate, conditions.key_points).posed(
         conditions.offsets, conditions.key_points
@@ -30,11 +30,12 @@ def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions,
     error = estimate - clean
     field_error = distance_field(joints, points) - distance_field(truth.joints, truth.key_points)
     losses = {"rec": _mean_square(error, present), "idf": recipe.idf_weight * _mean_square(field_error, present)}
-    if recipe.model.additions:
-        miss = joints - truth.joints
+    if recipe.velocity_weight:
         losses["velocity"] = recipe.velocity_weight * _mean_square(error.diff(dim=1), present[:, 1:])
-        losses["joints"] = recipe.joint_weight * _mean_square(miss[:, :, PALMS + TOES], present)
-        losses["track"] = 0.15 * _mean_square(error[..., -9:], present)
+    if recipe.joint_weight:
+        losses["joints"] = recipe.joint_weight * _mean_square((joints - truth.joints)[:, :, PALMS + TOES], present)
+    if recipe.track_weight:
+        losses["track"] = recipe.track_weight * _mean_square(error[..., PAPER_WIDTH:], present)
     return losses
 
 
@@ -48,7 +49,7 @@ def relation_losses(
       at the same truth, so little of their error can be told from them, and the model learns mostly to smooth.
     - `drift` is the truth with the arms and the object wandering, which can be told: hands slip and leave the object.
     """
-    truth = Frames.unpack(flat)
+    truth = Features.unpack(flat)
     clean = scaled_field(distance_field(truth.joints, relation.points(truth.key_points)))
     step = _even_steps(flat)
     if recipe.relation_input == "noise":
@@ -70,12 +71,12 @@ def relation_losses(
 
 
 @torch.no_grad()
-def _guess(generator: Generator, truth: Frames, conditions: Conditions, recipe: Recipe) -> Frames:
+def _guess(generator: Generator, truth: Features, conditions: Conditions, recipe: Recipe) -> Features:
     estimate = _estimate(generator, truth, conditions, _decisive_steps(truth.joints, 0.3, 4), recipe)[1]
     return generator.unpacked(estimate, conditions.key_points)
 
 
-def _drifted(truth: Frames) -> Frames:
+def _drifted(truth: Features) -> Features:
     """By about 5 cm at the palms and 1 cm at the object, changing course every 2 to 12 key frames."""
 
     def wander(values: Tensor) -> Tensor:
@@ -89,7 +90,7 @@ def _drifted(truth: Frames) -> Frames:
 
 
 def _estimate(
-    generator: Generator, truth: Frames, conditions: Conditions, step: Tensor, recipe: Recipe
+    generator: Generator, truth: Features, conditions: Conditions, step: Tensor, recipe: Recipe
 ) -> tuple[Tensor, Tensor]:
     clean = generator.scaler(generator.packed(truth, conditions.key_points))
     with _precision(clean.device, recipe):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from rog_models.config import Guidance
-from rog_models.networks.weights import Weights
+from rog_models.diffusion.weights import Weights
 from rog_tools.render.pictures import sheet
 from training.augment.examples import Example
 from training.data.clip import Clip
@@ -52,7 +52,7 @@ class Monitor:
         """The networks' own results, guided once the relation model is being trained."""
         networks = replace(self.networks, **{part: network})
         model, repertoire = networks.recipe.model, self.repertoire
-        weights = Weights(model, repertoire.habits, repertoire.texts, networks.generator, networks.relation)
+        weights = Weights(model, repertoire.actions, repertoire.texts, networks.generator, networks.relation)
         method = Method("fast", solve=False, guidance=Guidance() if part == "relation" else Guidance(steps=0))
         imitator = Imitator(weights, method, self.device)
         made = [made for clip in self._clips[:PICTURED_CLIPS] for made in imitator.like(clip, 1) if made]
@@ -65,7 +65,7 @@ class Monitor:
 
     @cached_property
     def _known(self) -> list[Clip]:
-        return [clip for clip in self.held_out if clip.action in self.repertoire.habits]
+        return [clip for clip in self.held_out if clip.action in self.repertoire.actions]
 
     @cached_property
     def _batches(self) -> list[Batch]:
@@ -73,4 +73,4 @@ class Monitor:
         pairs = zip(self._clips, texts_of(self._clips, self.repertoire.texts, model), strict=True)
         examples = [Example.as_captured(clip, text, model, 0, mirrored=not self._known) for clip, text in pairs]
         batches = (stacked(examples[start : start + size], model.patch) for start in range(0, len(examples), size))
-        return [Team(self.device).share((frames, told._replace(guide=0 * told.guide))) for frames, told in batches]
+        return [Team(self.device).share((frames, told._replace(plan=0 * told.plan))) for frames, told in batches]

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from rog_models.networks.frames import Frames
-from rog_models.networks.generator import Generator
-from rog_models.networks.relation import RelationModel
+from rog_models.diffusion.features import Features
+from rog_models.diffusion.generator import Generator
+from rog_models.diffusion.relation import RelationModel
 from training.dataset import Batch, Dataset, stacked
 from training.loop import Run, Watcher
 from training.losses import generator_losses, relation_losses
@@ -30,8 +30,8 @@ class Networks:
         torch.manual_seed(seed)
         generator, relation = Generator(recipe.model), RelationModel(recipe.model)
         flat, conditions = stacked(dataset.examples[:: len(dataset.examples) // 500 + 1], recipe.model.patch)
-        least = Frames.unpack(torch.full_like(flat[0, 0], 0.12))._replace(pace=torch.full((3,), 0.02))
-        values = generator.packed(Frames.unpack(flat), conditions.key_points)[conditions.present]
+        least = Features.unpack(torch.full_like(flat[0, 0], 0.12))._replace(velocity=torch.full((3,), 0.02))
+        values = generator.packed(Features.unpack(flat), conditions.key_points)[conditions.present]
         generator.scaler.fit(values, least.pack(generator.frame_width))
         generator.conditions.fit(conditions)
         relation.conditions.fit(conditions)

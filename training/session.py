@@ -2,15 +2,15 @@
 
 import json
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rog_models.diffusion.weights import Weights
 from rog_models.errors import InputError
 from rog_models.language.clip import ClipText
 from rog_models.language.reader import CommandReader
-from rog_models.networks.weights import Weights
 from training.data import read_clips
 from training.data.clip import Clip
 from training.dataset import Dataset
@@ -24,7 +24,7 @@ from training.storage import reading, save_json
 from training.team import Team
 from training.words import train_reader
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -53,20 +53,20 @@ class Session:
             monitor = Monitor(self.out / "run" / "tensorboard", networks, repertoire, held_out, team.device)
             self._train(networks, dataset, team, monitor)
         CommandReader.load(self.out / "run", ClipText()).save(self.out)
-        habits, texts = repertoire.habits, repertoire.texts
-        Weights(self.recipe.model, habits, texts, networks.generator, networks.relation).save(self.out)
+        actions, texts = repertoire.actions, repertoire.texts
+        Weights(self.recipe.model, actions, texts, networks.generator, networks.relation).save(self.out)
         print(f"The weights are in {self.out}.")
 
     def _clips(self) -> tuple[Repertoire, list[Clip]]:
         """What is trained on, and what is held out."""
         clips = read_clips(self.data, "train")
         kept = [clip for clip in clips if not (self.hold_out and clip.for_validation)]
-        repertoire = Repertoire.of(kept, choosy=self.recipe.model.additions)
-        recipe = asdict(replace(self.recipe, steps=1, relation_steps=1))  # Only a run's length may change.
+        repertoire = Repertoire.of(kept, self.recipe.sound_clips_only)
+        recipe = replace(self.recipe, steps=1, relation_steps=1)  # Only a run's length may change.
         start_from = self.start_from and str(self.start_from.resolve())
         claim(self.out / "run", repertoire.every_clip, recipe=recipe, seed=self.seed, start_from=start_from)
-        print("Actions:", _counted({action: habit.clips for action, habit in repertoire.habits.items()}))
-        if left_out := Counter(clip.action for clip in kept if clip.action not in repertoire.habits):
+        print("Actions:", _counted({name: action.clips for name, action in repertoire.actions.items()}))
+        if left_out := Counter(clip.action for clip in kept if clip.action not in repertoire.actions):
             print(f"Left out for want of {FEWEST_CLIPS} sound clips:", _counted(left_out))
         return repertoire, [clip for clip in clips if self.hold_out and clip.for_validation]
 
@@ -94,12 +94,16 @@ class Session:
 
 def claim(folder: Path, clips: list[Clip], **settings: Any) -> None:
     """Refuse to go on in a folder whose files were made of other clips or with other settings."""
-    settings |= {"format_version": FORMAT_VERSION, "clips": sorted(clip.name for clip in clips)}
+    settings["clips"] = sorted(clip.name for clip in clips)
     path = folder / "settings.json"
     if not path.exists():
-        save_json(path, settings)
+        save_json(path, settings | {"format_version": FORMAT_VERSION})
     with reading(path, "the settings of an earlier run"):
         earlier = json.loads(path.read_bytes())
+        if earlier["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"their format is version {earlier['format_version']}")
+        if "recipe" in earlier:
+            earlier["recipe"] = Recipe.from_json(earlier["recipe"])
         if changed := [name for name in settings if earlier.get(name) != settings[name]]:
             raise InputError(f"{folder} holds a run that differs in its {' and '.join(changed)}; choose another --out.")
 

@@ -25,7 +25,7 @@ class Stepper:
         self, network: nn.Module, losses_of: Losses, recipe: Recipe, dataset: Dataset, team: Team, compiled: bool
     ) -> None:
         self.learner = Learner(network.to(team.device).train().requires_grad_(), recipe)
-        self._dataset, self._team, self._size = dataset, team, recipe.batch
+        self._dataset, self._team, self._recipe = dataset, team, recipe
         self._compiled, objective = compiled, _Objective(network, losses_of)
         if compiled:
             with torch.no_grad():  # Puts the constants on the device, which must not happen inside a graph.
@@ -46,7 +46,8 @@ class Stepper:
         return dict(zip(losses, values.detach(), strict=True))
 
     def _batch(self, rng: np.random.Generator) -> Batch:
-        return self._team.share(self._dataset.batch(self._size, rng, COMPILED_TOKENS if self._compiled else 1))
+        tokens = COMPILED_TOKENS if self._compiled else 1
+        return self._team.share(self._dataset.batch(self._recipe.batch, rng, tokens, self._recipe.batch_by_length))
 
 
 class _Objective(nn.Module):

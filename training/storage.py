@@ -41,10 +41,10 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], version: int) -> Non
 
 
 def load_tensors(path: Path, version: int) -> dict[str, Tensor]:
-    """Mapped from the file, not read into memory."""
+    """From a file of that format version or an earlier one. They are mapped, not read into memory."""
     with reading(path, f"a safetensors file of format version {version}; delete it to have it made again"):
         stored = load_file(path)
-        if (found := int(stored.pop("format_version"))) != version:
+        if (found := int(stored.pop("format_version"))) not in range(1, version + 1):
             raise ValueError(f"its format is version {found}")
     return stored
 

@@ -10,8 +10,8 @@ import torch
 from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from rog_models.diffusion.conditions import Conditions
 from rog_models.errors import InputError
-from rog_models.networks.conditions import Conditions
 from rog_models.runtime import chosen_device
 from training.dataset import Batch
 

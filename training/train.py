@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it runs from a checkout that is not installed.
 
+from rog_models.diffusion.weights import Weights
 from rog_models.errors import InputError
-from rog_models.networks.weights import Weights
 from training.command import run_command
 from training.presets import PRESETS, RelationInput
 from training.session import Session
@@ -37,7 +37,7 @@ def train(
     Args:
         data: The data set's folder.
         out: Where the weights go, with the examples, checkpoints and TensorBoard's files in `run/`.
-        preset: `paper` has the paper's sizes and settings; `starter` is small, with our additions.
+        preset: `paper` has the paper's sizes and settings; `starter` is small, and can be directed.
         steps: The generator's steps; the relation model's keep in proportion.
         examples: How many re-solved clips to make; with 0, the clips are used as they are.
         batch: The generator's batch, over all processes.
@@ -58,7 +58,7 @@ def train(
     recipe = replace(PRESETS[preset], **{name: value for name, value in given.items() if value is not None})
     if start_from:
         model = Weights.load(start_from).config
-        if model.additions != recipe.model.additions:
+        if model.track_frame != recipe.model.track_frame:
             raise InputError(f"The weights in {start_from} are not of the preset {preset}; give the other --preset.")
         if start_from.resolve() == out.resolve():
             raise InputError(f"Fine-tuning would overwrite the weights in {start_from}; choose another --out.")

@@ -8,6 +8,7 @@ from rog_models.body.skeleton import ANCESTRY, BONES, JOINTS, PARENTS
 from rog_models.geometry.rotations import rotate
 from rog_models.geometry.vectors import (
     add,
+    exp_map,
     matrix,
     product,
     put,
@@ -15,7 +16,6 @@ from rog_models.geometry.vectors import (
     rotvec_of,
     times,
     transposed,
-    turn,
     vector,
 )
 from rog_models.jit import Array, inner
@@ -78,7 +78,7 @@ def to_world(R_parent_bone: Array) -> Array:
 
 
 @kernel
-def turns_between(R_world_bone: Array, other: Array) -> Array:
+def rotvecs_between(R_world_bone: Array, other: Array) -> Array:
     """(T, 22, 3): the rotation vector by which each joint turns from the one pose to the other."""
     before, after = to_local(R_world_bone), to_local(other)
     turns = np.empty((len(before), BONES, 3), np.float32)
@@ -89,10 +89,10 @@ def turns_between(R_world_bone: Array, other: Array) -> Array:
 
 
 @kernel
-def turned_by(R_world_bone: Array, turns: Array) -> Array:
-    """The inverse of `turns_between`."""
+def rotated_by(R_world_bone: Array, turns: Array) -> Array:
+    """The inverse of `rotvecs_between`."""
     local = to_local(R_world_bone)
     for t in range(len(local)):
         for bone in range(BONES):
-            put_matrix(local[t, bone], product(matrix(local[t, bone]), turn(vector(turns[t, bone]))))
+            put_matrix(local[t, bone], product(matrix(local[t, bone]), exp_map(vector(turns[t, bone]))))
     return to_world(local)

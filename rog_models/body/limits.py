@@ -4,7 +4,7 @@ import torch
 
 from rog_models.body.skeleton import BONES, JOINT_NAMES, MIRRORED
 
-# Bounds on the x, y and z of a joint's rotation vector, then its give: the radians by which the solver
+# Bounds on the x, y and z of a joint's rotation vector, then its compliance: the radians by which the solver
 # moves it at unit cost. The bounds enclose captured motion. The right side mirrors the left.
 _JOINTS = {
     "pelvis": ((-3.0, 3.0), (-3.0, 3.0), (-3.0, 3.0), (0.06, 0.12, 0.08)),
@@ -23,11 +23,11 @@ _JOINTS = {
     "left_wrist": ((-0.9, 1.2), (-1.4, 1.6), (-0.55, 0.5), (0.5, 0.5, 0.25)),
 }
 
-LOWEST, HIGHEST, GIVE = torch.zeros(3, BONES, 3)
-for _name, (*_bounds, _give) in _JOINTS.items():
+LOWEST, HIGHEST, COMPLIANCE = torch.zeros(3, BONES, 3)
+for _name, (*_bounds, _compliance) in _JOINTS.items():
     _left = JOINT_NAMES.index(_name)
     _range = torch.tensor(_bounds)
     _mirrored = (_range * torch.tensor([[-1], [1], [-1]])).sort().values
     LOWEST[MIRRORED[_left]], HIGHEST[MIRRORED[_left]] = _mirrored.T
     LOWEST[_left], HIGHEST[_left] = _range.T
-    GIVE[[_left, MIRRORED[_left]]] = torch.tensor(_give)
+    COMPLIANCE[[_left, MIRRORED[_left]]] = torch.tensor(_compliance)

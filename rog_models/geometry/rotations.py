@@ -12,14 +12,14 @@ from rog_models.geometry.vectors import (
     along,
     cross,
     dot,
+    exp_map,
     matrix,
     put,
     put_matrix,
+    rotation_z,
     rotvec_of,
     scaled,
     times,
-    turn,
-    turn_about_z,
     unit,
     vector,
 )
@@ -53,9 +53,9 @@ def from_6d(rows: Tensor) -> Tensor:
     return torch.stack([x, y, torch.linalg.cross(x, y)], -2)
 
 
-def mended(rows: Tensor) -> Tensor:
+def orthonormalized(rows: Tensor) -> Tensor:
     """`from_6d` of (..., 2, 3) or (..., 3, 3) rows, compiled: many times quicker on a CPU, but with no gradient."""
-    return _mended(rows.reshape(-1, *rows.shape[-2:])).view(*rows.shape[:-2], 3, 3)
+    return _orthonormalized(rows.reshape(-1, *rows.shape[-2:])).view(*rows.shape[:-2], 3, 3)
 
 
 def about_z(yaw: Tensor) -> Tensor:
@@ -78,16 +78,18 @@ def unwrapped(angles: Tensor) -> Tensor:
 
 
 def turned(xy: Tensor, yaw: Tensor) -> Tensor:
+    """(..., 2) vectors, rotated about Z."""
     return rotate(about_z(yaw)[..., :2, :2], xy)
 
 
 def composed(outer: Tensor, inner: Tensor) -> Tensor:
-    """The floor pose `inner`, given in the frame `outer`, in the frame that `outer` is given in."""
+    """T_a_c, for floor poses T_a_b and T_b_c."""
     outer, inner = torch.broadcast_tensors(outer, inner)
     return _composed(outer.reshape(-1, 3), inner.reshape(-1, 3)).view(outer.shape)
 
 
 def inverted(pose: Tensor) -> Tensor:
+    """T_b_a, for floor poses T_a_b."""
     return _inverted(pose.reshape(-1, 3)).view(pose.shape)
 
 
@@ -105,7 +107,7 @@ def on_floor(xy: Tensor) -> Tensor:
 def _exp(rotvecs: Array) -> Array:
     R = np.empty((len(rotvecs), 3, 3), np.float32)
     for index in range(len(R)):
-        put_matrix(R[index], turn(vector(rotvecs[index])))
+        put_matrix(R[index], exp_map(vector(rotvecs[index])))
     return R
 
 
@@ -118,7 +120,7 @@ def _log(R: Array) -> Array:
 
 
 @kernel
-def _mended(rows: Array) -> Array:
+def _orthonormalized(rows: Array) -> Array:
     R = np.empty((len(rows), 3, 3), np.float32)
     for index in range(len(R)):
         x, second = unit(vector(rows[index, 0])), vector(rows[index, 1])
@@ -131,7 +133,7 @@ def _mended(rows: Array) -> Array:
 def _about_z(yaws: Array) -> Array:
     R = np.empty((len(yaws), 3, 3), np.float32)
     for index in range(len(R)):
-        put_matrix(R[index], turn_about_z(np.float64(yaws[index])))
+        put_matrix(R[index], rotation_z(np.float64(yaws[index])))
     return R
 
 
@@ -151,7 +153,7 @@ def _composed(outer: Array, inner: Array) -> Array:
     poses = np.empty(outer.shape, np.float32)
     for index in range(len(poses)):
         frame = vector(outer[index])
-        put(poses[index], add(frame, times(turn_about_z(frame[2]), vector(inner[index]))))
+        put(poses[index], add(frame, times(rotation_z(frame[2]), vector(inner[index]))))
     return poses
 
 
@@ -160,7 +162,7 @@ def _inverted(poses: Array) -> Array:
     inverses = np.empty(poses.shape, np.float32)
     for index in range(len(poses)):
         back = scaled(vector(poses[index]), -1.0)
-        put(inverses[index], times(turn_about_z(back[2]), back))
+        put(inverses[index], times(rotation_z(back[2]), back))
     return inverses
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.spatial import ConvexHull
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -117,6 +118,17 @@ class Shape:
     def distance(self, points: Tensor) -> Tensor:
         """The signed distance to the surface at (..., 3) points."""
         return distances_at(self.distances, points.reshape(-1, 3)).view(points.shape[:-1])
+
+    def footprint_distance(self, point: Tensor) -> float:
+        """Metres from an (x, y) to the convex outline of the object on the floor; zero inside it."""
+        outline = self.extremes[:, :2].numpy()
+        hull = ConvexHull(outline, qhull_options="QJ")
+        if (hull.equations @ [*point.tolist(), 1]).max() <= 0:
+            return 0.0
+        start, stop = outline[hull.simplices.T]
+        edges, to_point = stop - start, point.numpy() - start
+        share = ((edges * to_point).sum(-1) / (edges**2).sum(-1).clip(1e-12)).clip(0, 1)
+        return float(np.linalg.norm(to_point - share[:, None] * edges, axis=-1).min())
 
 
 def _nearest(points: Tensor, places: Tensor) -> Tensor:

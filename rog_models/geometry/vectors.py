@@ -111,13 +111,13 @@ def product(A: Matrix, B: Matrix) -> Matrix:
 
 
 @inner
-def turn_about_z(yaw: float) -> Matrix:
+def rotation_z(yaw: float) -> Matrix:
     cos, sin = math.cos(yaw), math.sin(yaw)
     return (cos, -sin, 0.0), (sin, cos, 0.0), Z
 
 
 @inner
-def turn_and_jacobian(rotvec: Vector) -> tuple[Matrix, Matrix]:
+def exp_and_jacobian(rotvec: Vector) -> tuple[Matrix, Matrix]:
     """exp(r), and the J for which exp(r + d) = exp(J d) exp(r) to first order."""
     s = dot(rotvec, rotvec)
     if s < 1:  # Taylor's series, which are quicker, and exact near zero.
@@ -130,14 +130,14 @@ def turn_and_jacobian(rotvec: Vector) -> tuple[Matrix, Matrix]:
 
 
 @inner
-def turn(rotvec: Vector) -> Matrix:
+def exp_map(rotvec: Vector) -> Matrix:
     """The rotation about `rotvec` by its length."""
-    return turn_and_jacobian(rotvec)[0]
+    return exp_and_jacobian(rotvec)[0]
 
 
 @inner
 def rotvec_of(R: Matrix) -> Vector:
-    """The inverse of `turn`, for angles short of a half turn."""
+    """The inverse of `exp_map`, for angles short of a half turn."""
     sine = (R[2][1] - R[1][2]) / 2, (R[0][2] - R[2][0]) / 2, (R[1][0] - R[0][1]) / 2
     length = norm(sine) + 1e-12
     return scaled(sine, math.atan2(length, (R[0][0] + R[1][1] + R[2][2] - 1) / 2) / length)

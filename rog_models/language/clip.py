@@ -1,13 +1,10 @@
 """CLIP's embeddings of texts, from open_clip's tokenizer and checkpoint."""
 
-import importlib
 import importlib.util
-import sys
 import threading
-from collections import OrderedDict
-from collections.abc import Sequence
-from functools import cache
-from types import ModuleType
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,6 +13,7 @@ from torch import Tensor
 
 from rog_models.errors import WeightsError
 from rog_models.language.tower import SHAPES, WIDTH, Tower
+from rog_models.runtime import cached_until_released
 
 REPOSITORY = "timm/vit_base_patch32_clip_224.openai"  # Where open_clip keeps ViT-B-32-quickgelu's `openai` weights.
 CHECKPOINT = "open_clip_model.safetensors"
@@ -29,7 +27,8 @@ class ClipText:
 
     def __init__(self, device: str | torch.device = "cpu") -> None:
         self.device = torch.device(device)
-        self._embeddings: OrderedDict[str, Tensor] = OrderedDict()
+        # For each recent text, a list that holds its embedding. New ones start empty, and are filled in one batch.
+        self._slot: Callable[[str], list[Tensor]] = lru_cache(CACHED_TEXTS)(lambda text: [])
         self._lock = threading.Lock()
 
     def warm_up(self) -> None:
@@ -40,17 +39,13 @@ class ClipText:
         if isinstance(texts, str):
             raise TypeError("embed takes a sequence of texts; put a single text in a list.")
         with self._lock:
-            new = sorted(set(texts) - self._embeddings.keys(), key=lambda text: (len(text), text))
+            slots = {text: self._slot(text) for text in texts}
+            new = sorted((text for text, slot in slots.items() if not slot), key=lambda text: (len(text), text))
             for start in range(0, len(new), _BATCH):
                 batch = new[start : start + _BATCH]
-                embeddings = _tower(self.device)(_tokenizer()(batch))
-                self._embeddings.update(zip(batch, map(torch.clone, embeddings), strict=True))
-            rows = [self._embeddings[text] for text in texts]
-            for text in texts:
-                self._embeddings.move_to_end(text)
-            while len(self._embeddings) > CACHED_TEXTS:
-                self._embeddings.popitem(last=False)
-        return torch.stack(rows) if rows else torch.empty(0, WIDTH)
+                for text, embedding in zip(batch, _tower(self.device)(_tokenizer()(batch)), strict=True):
+                    slots[text].append(embedding.clone())
+        return torch.stack([slots[text][0] for text in texts]) if texts else torch.empty(0, WIDTH)
 
     def tokens(self, text: str) -> list[int]:
         """The text's tokens, without the marks for its start and end."""
@@ -68,16 +63,19 @@ class ClipText:
 
 @cache
 def _tokenizer() -> Any:
-    """Imported from open_clip's folder under another name, so that the package's slow `__init__` does not run."""
-    spec, package = importlib.util.find_spec("open_clip"), ModuleType("_open_clip_files")
-    if spec is None:
+    """From open_clip's tokenizer.py alone, which takes 0.13 s. Importing the whole package takes 1.1 s."""
+    package = importlib.util.find_spec("open_clip")
+    spec = package and importlib.util.spec_from_file_location(
+        "open_clip.tokenizer", Path(str(package.origin)).with_name("tokenizer.py")
+    )
+    if spec is None or spec.loader is None:
         raise ModuleNotFoundError("No module named 'open_clip'", name="open_clip")
-    package.__path__ = list(spec.submodule_search_locations or ())
-    sys.modules[package.__name__] = package
-    return importlib.import_module(".tokenizer", package.__name__).SimpleTokenizer()
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module.SimpleTokenizer()
 
 
-@cache
+@cached_until_released
 def _tower(device: torch.device) -> Tower:
     path = _checkpoint()
     try:

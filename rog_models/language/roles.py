@@ -47,9 +47,6 @@ COUNTS = {"once": 1, "one time": 1, "twice": 2, "thrice": 3} | {
     f"{spelling} times": count for count, name in enumerate(_SMALL_NUMBERS, start=1) for spelling in (name, str(count))
 }
 
-# A harmless tail to the reader, but not every motion is two-handed, so the synthesizer looks for it.
-BOTH_HANDS = re.compile(r"\b(?:both|two)(?: of)?(?: \w+)?[ -](?:hands|handed|arms|palms)\b", re.IGNORECASE)
-
 # The network finds the odd negation, but the usual ones are not left to it.
 NEGATION = re.compile(
     r"(?<![\w'-])(?:not|no|never|nor|neither|none|nothing|nobody|without|cannot|\w+n't"

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm, linear, pad
 
+from rog_models.diffusion.attention import attended
 from rog_models.graphs import Graphed
-from rog_models.networks.attention import attended
 
 WIDTH, HEADS, BLOCKS = 512, 8, 12
 GRAPH_SHAPE = 8, 24  # Texts and tokens. On a GPU, smaller batches are padded to this.
@@ -47,7 +47,8 @@ class Tower:
         self._graphed, self._device = Graphed(self._features, device), device
 
     def warm_up(self) -> None:
-        self._graphed.capture(torch.zeros(*GRAPH_SHAPE, WIDTH), torch.zeros(GRAPH_SHAPE[0], dtype=torch.int64))
+        ends = torch.full(GRAPH_SHAPE[:1], GRAPH_SHAPE[1] - 1)  # The graph's check then covers every token.
+        self._graphed.capture(torch.zeros(*GRAPH_SHAPE, WIDTH), ends)
 
     def __call__(self, tokens: Tensor) -> Tensor:
         """(N, 512) embeddings of (N, 77) tokens. Attention is causal, so what follows a text's end changes nothing."""

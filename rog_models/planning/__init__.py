@@ -1,1 +1,1 @@
-"""From a scene to timed ways over the floor, which the generator is given as conditions."""
+"""The planning stage: from a step of a request to a `Segment`, with timed paths over the floor."""

@@ -1,1 +1,1 @@
-"""The contact solve, which also re-solves clips for training."""
+"""The solving stage: an inverse kinematics solver, and the contact solve that cleans a sampled motion with it."""

@@ -1,4 +1,4 @@
-"""Keeping the body out of the object and the floor.
+"""The body solver's terms that keep the body out of the object and the floor.
 
 The legs, trunk and head stay outside the object's convex hull: its distance has no pockets, so a knee is never
 caught on both sides of a table top. The arms, which must reach into it, stay outside the surface itself.
@@ -21,49 +21,51 @@ from rog_models.geometry.vectors import (
     vector,
 )
 from rog_models.jit import Array, inner
-from rog_models.solve.obstacle import FADE, NORMALS, SKIN, Obstacle, hull_depth, in_object
-from rog_models.solve.rows import Pose, Rows, move, term
-
-WEIGHT = 1 / 0.008
-FREE_HAND_GAP = 0.045  # More for a hand that holds nothing, so that it does not seem to brush the object.
+from rog_models.solve.obstacle import NORMALS, Obstacle, hull_depth, in_object
+from rog_models.solve.residuals import Pose, Residuals, move, term
+from rog_models.solve.tuning import SOLVE
 
 
 @term
-def outside_hull(pose: Pose, rows: Rows, spheres: Spheres, obstacle: Obstacle) -> None:
+def outside_hull(pose: Pose, residuals: Residuals, spheres: Spheres, obstacle: Obstacle) -> None:
+    """Keeps the spheres out of the object's convex hull."""
     depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
     faces = np.zeros(len(depth), np.int64)
     for t in range(len(pose.joints)):
         for index in range(len(depth)):
-            centre, room = _centre(pose, spheres, t, index), spheres.radius[index] + SKIN
+            centre, room = _centre(pose, spheres, t, index), spheres.radius[index] + SOLVE.gap
             depth[index], faces[index] = hull_depth(obstacle, t, centre, room, faces[index])
             put(outward[index], times(matrix(obstacle.R_world_object[t]), vector(NORMALS[faces[index]])))
-        _push(pose, rows, t, spheres, depth, outward, 5)
+        _push(pose, residuals, t, spheres, depth, outward, 5)
 
 
 @term
-def outside_surface(pose: Pose, rows: Rows, spheres: Spheres, obstacle: Obstacle, grid: Grid, gap: Array) -> None:
-    """With a (T, N) gap round each sphere."""
+def outside_surface(
+    pose: Pose, residuals: Residuals, spheres: Spheres, obstacle: Obstacle, grid: Grid, gap: Array
+) -> None:
+    """Keeps each sphere (T, N) metres from the object's surface."""
     depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
     for t in range(len(pose.joints)):
         for index in range(len(depth)):
             local = in_object(obstacle, t, _centre(pose, spheres, t, index))
             room = spheres.radius[index] + gap[t, index]
             depth[index] = room - norm(sub(local, boxed(local, obstacle.bounds)))  # At most.
-            if depth[index] > -FADE:
+            if depth[index] > -SOLVE.fade:
                 distance, direction = field_at(grid, local)
                 depth[index] = room - distance
                 put(outward[index], times(matrix(obstacle.R_world_object[t]), direction))
-        _push(pose, rows, t, spheres, depth, outward, 5)
+        _push(pose, residuals, t, spheres, depth, outward, 5)
 
 
 @term
-def above_floor(pose: Pose, rows: Rows, spheres: Spheres) -> None:
+def above_floor(pose: Pose, residuals: Residuals, spheres: Spheres) -> None:
+    """Keeps the spheres out of the floor."""
     depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
     for t in range(len(pose.joints)):
         for index in range(len(depth)):
             depth[index] = spheres.radius[index] - _centre(pose, spheres, t, index)[2]
             put(outward[index], Z)
-        _push(pose, rows, t, spheres, depth, outward, 2)
+        _push(pose, residuals, t, spheres, depth, outward, 2)
 
 
 @inner
@@ -72,14 +74,15 @@ def _centre(pose: Pose, spheres: Spheres, t: int, index: int) -> Vector:
 
 
 @inner
-def _push(pose: Pose, rows: Rows, t: int, spheres: Spheres, depth: Array, outward: Array, most: int) -> None:
-    """Ask for the few deepest spheres to come out."""
+def _push(pose: Pose, residuals: Residuals, t: int, spheres: Spheres, depth: Array, outward: Array, most: int) -> None:
+    """Ask for the `most` deepest spheres to move along their `outward` directions."""
     for _ in range(most):
         index = 0
         for other in range(len(depth)):
             index = other if depth[other] > depth[index] else index
-        if not depth[index] > -FADE:
+        if not depth[index] > -SOLVE.fade:
             break
-        error, weight = clamped(depth[index], 0.0, 0.1), WEIGHT * clamped(1 + depth[index] / FADE, 0.0, 1.0)
-        move(rows, t, spheres.bone[index], _centre(pose, spheres, t, index), vector(outward[index]), error, weight)
-        depth[index] = -FADE
+        error = clamped(depth[index], 0.0, SOLVE.deepest)
+        weight = SOLVE.collision_weight * clamped(1 + depth[index] / SOLVE.fade, 0.0, 1.0)
+        move(residuals, t, spheres.bone[index], _centre(pose, spheres, t, index), vector(outward[index]), error, weight)
+        depth[index] = -SOLVE.fade

@@ -1,91 +1,126 @@
-"""The contact solve: from a rough motion to one that holds the object, stands on the floor and hits nothing."""
+"""The contact solve: from a rough motion to one that holds the object, stands on the floor and hits nothing.
 
+What the body is asked for is a list of terms. A new one is a method of `ContactProblem`, and a row of its tables.
+"""
+
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rog_models.body.kinematics import turned_by, turns_between
+from rog_models.body.kinematics import rotated_by, rotvecs_between
 from rog_models.body.skeleton import PALMS, TOES, WRISTS
 from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.solve.collision import FREE_HAND_GAP, above_floor, outside_hull, outside_surface
-from rog_models.solve.feet import Feet, plant, with_toes_bent
-from rog_models.solve.grips import Grips, Wish, grip
+from rog_models.signals import dilated, ease, interpolated, smoothed
+from rog_models.solve import collision, terms
+from rog_models.solve.feet import FootTargets, foot_targets, with_toes_bent
+from rog_models.solve.grips import HandPoses, HandTargets, hand_targets
 from rog_models.solve.ik import LIMBS, solve_body
-from rog_models.solve.obstacle import SKIN, Obstacle, way_out
-from rog_models.solve.rows import Term
-from rog_models.solve.terms import palms, reach, soles
-from rog_models.timeline import ease, sampled, smoothed, widened
-
-STRIDE = 3  # Most of the work is done on every third frame.
+from rog_models.solve.obstacle import Obstacle, way_out
+from rog_models.solve.residuals import Term
+from rog_models.solve.tuning import SOLVE
+from rog_models.world import EMPTY_FLOOR, World
 
 
 @dataclass(frozen=True)
-class Contacts:
-    """A motion whose object track is final, and what its hands and feet must do."""
+class ContactProblem:
+    """A motion whose object moves as it finally will, and the targets of its hands and feet."""
 
     motion: Motion
     shape: Shape
-    feet: Feet
-    grips: Grips
-    freedom: Tensor  # (T,): how far each frame's body may change
+    obstacle: Obstacle
+    feet: FootTargets
+    hands: HandTargets
+    mobility: Tensor  # (T,) from 0 to 1: how far each frame's body may change
+    bulk: tuple[str, ...]  # The parts of the body that stay outside the object's convex hull.
 
     @classmethod
-    def of(cls, motion: Motion, shape: Shape, wish: Wish | None = None, keep_first: bool = False) -> "Contacts":
-        """`motion` has been settled. With `keep_first`, its first pose stays exactly as it is."""
-        freedom = ease(torch.arange(len(motion)) / 12) if keep_first else torch.ones(len(motion))
-        wish = wish or Wish.of(motion)
-        motion = replace(motion, pelvis=motion.pelvis + _step_back(motion, shape) * freedom[:, None])
-        feet = plant(motion, Obstacle.of(motion, shape), keep_first)
-        return cls(replace(motion, planted=feet.planted), shape, feet, grip(motion, shape, wish), freedom)
+    def of(
+        cls,
+        motion: Motion,
+        shape: Shape,
+        grips: HandPoses | None = None,
+        keep_first: bool = False,
+        world: World = EMPTY_FLOOR,
+        on_object: Collection[str] = (),
+    ) -> "ContactProblem":
+        """For a motion that has been through `settle`.
 
-    def sketch(self, stride: int = STRIDE) -> Motion:
+        Args:
+            grips: Where the hands should hold on; by default about where they are.
+            keep_first: Leave the first pose exactly as it is.
+            on_object: Sites of the body that are meant to touch the object, and so may enter its hull.
+        """
+        mobility = ease(torch.arange(len(motion)) / SOLVE.first_frame_hold) if keep_first else torch.ones(len(motion))
+        grips, obstacle = grips or HandPoses.of(motion), Obstacle.of(motion, shape, world)
+        legs = [part for part in LEGS if part not in on_object]
+        motion = replace(motion, pelvis=motion.pelvis + _step_back(motion, obstacle, legs) * mobility[:, None])
+        feet, bulk = foot_targets(motion, obstacle, keep_first), (*legs, *(p for p in TRUNK if p not in on_object))
+        hands = hand_targets(motion, shape, grips)
+        return cls(replace(motion, planted=feet.planted), shape, obstacle, feet, hands, mobility, bulk)
+
+    def coarse(self, stride: int = SOLVE.stride) -> Motion:
         """Every `stride`th frame, solved for all terms."""
         every = slice(None, None, stride)
-        terms = self._holding_and_standing(every, 1.0) + self._clear_of_object(every)
-        return solve_body(self.motion[every], terms, 8, blur=2.4 / stride, freedom=self.freedom[every, None])
+        wanted = [term(self, every, 1.0) for term in self.COARSE_TERMS]
+        blur, mobility = SOLVE.coarse_blur / stride, self.mobility[every, None]
+        return solve_body(self.motion[every], wanted, SOLVE.coarse_iterations, blur, mobility)
 
     def solve(self) -> Motion:
-        """Every frame: the sketch's changes, spread smoothly over time, and then the hands and feet made exact."""
-        rough, sketch = self.motion[::STRIDE], self.sketch()
-        turns = turns_between(rough.R_world_bone, sketch.R_world_bone)
-        change = torch.cat([(sketch.pelvis - rough.pelvis)[:, None], turns], 1)
-        change = smoothed(sampled(change, torch.arange(len(self.motion)) / STRIDE), 2.2)
-        change *= ease(4 * self.freedom)[:, None, None]
-        R_world_bone = turned_by(self.motion.R_world_bone, change[:, 1:])
+        """Every frame: the coarse pass's change, spread smoothly over time, and then the hands and feet made exact."""
+        rough, coarse = self.motion[:: SOLVE.stride], self.coarse()
+        rotvecs = rotvecs_between(rough.R_world_bone, coarse.R_world_bone)
+        change = torch.cat([(coarse.pelvis - rough.pelvis)[:, None], rotvecs], 1)
+        change = smoothed(interpolated(change, torch.arange(len(self.motion)) / SOLVE.stride), SOLVE.upsampling_blur)
+        change *= ease(4 * self.mobility)[:, None, None]
+        R_world_bone = rotated_by(self.motion.R_world_bone, change[:, 1:])
         motion = replace(self.motion, pelvis=self.motion.pelvis + change[:, 0], R_world_bone=R_world_bone)
-        terms = self._holding_and_standing(slice(None), 1.5, turn_palms=False)
-        freedom = self.freedom[:, None] * torch.where(LIMBS, 1, 0.15)  # The trunk stays smooth.
-        return with_toes_bent(solve_body(motion, terms, 3, freedom=freedom))
+        wanted = [term(self, slice(None), SOLVE.fine_gain) for term in self.FINE_TERMS]
+        mobility = self.mobility[:, None] * torch.where(LIMBS, 1, SOLVE.fine_trunk)
+        return with_toes_bent(solve_body(motion, wanted, SOLVE.fine_iterations, mobility=mobility))
 
-    def _holding_and_standing(self, every: slice, firmness: float, turn_palms: bool = True) -> list[Term]:
-        closeness, standing = self.grips.closeness[every], smoothed(self.feet.planted, 2)[every]
-        terms = [
-            reach(PALMS, self.grips.palms[every], firmness * (60 * closeness + 190 * closeness**8)),
-            reach(TOES, self.feet.toes[every], firmness * (100 + 200 * standing)),
-            soles(self.feet.R_world_foot[every], firmness * (6 + 24 * standing)),
-        ]
-        return terms + [palms(self.grips.normals[every], 7 * closeness)] * turn_palms
+    def _palms_on_grips(self, every: slice, gain: float) -> Term:
+        (near, on), closeness = SOLVE.palm_weights, self.hands.closeness[every]
+        return terms.joints_at(PALMS, self.hands.palms[every], gain * (near * closeness + on * closeness**8))
 
-    def _clear_of_object(self, every: slice) -> list[Term]:
-        arms, obstacle = Spheres.along(self.motion.offsets, *ARMS), Obstacle.of(self.motion[every], self.shape)
-        closeness = self.grips.closeness[every].numpy()
-        gap = np.full((len(closeness), len(arms.bone)), SKIN / 2, np.float32)
+    def _toes_on_footprints(self, every: slice, gain: float) -> Term:
+        always, standing = SOLVE.toe_weights
+        return terms.joints_at(TOES, self.feet.toes[every], gain * (always + standing * self.feet.standing[every]))
+
+    def _soles_level(self, every: slice, gain: float) -> Term:
+        always, standing = SOLVE.sole_weights
+        return terms.feet_turned(self.feet.R_world_foot[every], gain * (always + standing * self.feet.standing[every]))
+
+    def _palms_facing_surface(self, every: slice, gain: float) -> Term:
+        weight = gain * SOLVE.palm_facing_weight * self.hands.closeness[every]
+        return terms.palms_facing(self.hands.normals[every], weight)
+
+    def _bulk_outside_hull(self, every: slice, gain: float) -> Term:
+        return collision.outside_hull(Spheres.along(self.motion.offsets, *self.bulk), self.obstacle.at(every))
+
+    def _arms_outside_surface(self, every: slice, gain: float) -> Term:
+        arms, holding = Spheres.along(self.motion.offsets, *ARMS), self.hands.closeness[every].numpy() ** 2
+        gap = np.full((len(holding), len(arms.bone)), SOLVE.gap / 2, np.float32)
         for hand, wrist in enumerate(WRISTS):
-            gap[:, arms.bone == wrist] = FREE_HAND_GAP - (FREE_HAND_GAP + 0.02) * closeness[:, hand, None] ** 2
-        return [
-            outside_hull(Spheres.along(self.motion.offsets, *LEGS, *TRUNK), obstacle),
-            outside_surface(arms, obstacle, self.shape.distances, gap),
-            above_floor(Spheres.along(self.motion.offsets, "thigh", "fingers")),
-        ]
+            closing = (SOLVE.free_hand_gap - SOLVE.holding_hand_gap) * holding[:, hand, None]
+            gap[:, arms.bone == wrist] = SOLVE.free_hand_gap - closing
+        return collision.outside_surface(arms, self.obstacle.at(every), self.shape.distances, gap)
+
+    def _above_floor(self, every: slice, gain: float) -> Term:
+        return collision.above_floor(Spheres.along(self.motion.offsets, "thigh", "fingers"))
+
+    FINE_TERMS = _palms_on_grips, _toes_on_footprints, _soles_level
+    COARSE_TERMS = *FINE_TERMS, _palms_facing_surface, _bulk_outside_hull, _arms_outside_surface, _above_floor
 
 
-def _step_back(motion: Motion, shape: Shape) -> Tensor:
-    """(T, 3): a smooth move of the whole body that takes most of the legs' overlap with the object away."""
-    legs, rough = Spheres.along(motion.offsets, *LEGS), motion[::STRIDE]
-    distance = way_out(Obstacle.of(rough, shape), rough.centres(legs), legs.radius - 0.02, rough.away)
-    distance = smoothed(widened(distance.clamp_max(0.3), 3), 3)
-    return sampled(smoothed(rough.away, 2) * distance[:, None], torch.arange(len(motion)) / STRIDE)
+def _step_back(motion: Motion, obstacle: Obstacle, parts: list[str]) -> Tensor:
+    """(T, 3): a smooth move of the whole body that takes most of these parts' overlap with the object away."""
+    legs, every = Spheres.along(motion.offsets, *parts), slice(None, None, SOLVE.stride)
+    rough = motion[every]
+    distance = way_out(obstacle.at(every), rough.centres(legs), legs.radius - SOLVE.step_back_overlap, rough.away)
+    distance = smoothed(dilated(distance.clamp_max(SOLVE.step_back), 3), 3)
+    return interpolated(smoothed(rough.away, 2) * distance[:, None], torch.arange(len(motion)) / SOLVE.stride)

@@ -1,4 +1,4 @@
-"""Where the feet go: still and flat while they stand, and clear of the floor while they swing."""
+"""The feet's targets: still and flat while they stand, and clear of the floor while they swing."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rog_models.body.footsteps import planted_during, stances, swings_of
 from rog_models.body.skeleton import ANKLES, TOE_HEIGHT, TOES
 from rog_models.geometry.rotations import unwrapped
 from rog_models.geometry.vectors import (
@@ -16,25 +17,25 @@ from rog_models.geometry.vectors import (
     along,
     clamped,
     dot,
+    exp_map,
     matrix,
     norm,
     product,
     put,
     put_matrix,
+    rotation_z,
     scaled,
     sub,
     times,
-    turn,
-    turn_about_z,
     unit,
     vector,
 )
 from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
-from rog_models.solve.footsteps import planted_during, stances, swings_of
+from rog_models.signals import dilated, eased, smoothed
 from rog_models.solve.obstacle import Obstacle, way_out
-from rog_models.timeline import eased, smoothed, widened
+from rog_models.solve.tuning import SOLVE
 
 HEEL = 0.2  # Metres behind the toe joint.
 # Spheres round a foot's toes and the shin over its ankle, from its floor pose, for keeping it from under the object.
@@ -43,13 +44,14 @@ _ANKLES, _TOES = np.array(ANKLES), np.array(TOES)
 
 
 @dataclass(frozen=True)
-class Feet:
+class FootTargets:
     toes: Tensor  # (T, 2, 3)
     R_world_foot: Tensor  # (T, 2, 3, 3)
-    planted: Tensor  # (T, 2)
+    planted: Tensor  # (T, 2): 1 while a foot stands
+    standing: Tensor  # (T, 2): the same, blurred
 
 
-def plant(motion: Motion, obstacle: Obstacle, keep_first: bool) -> Feet:
+def foot_targets(motion: Motion, obstacle: Obstacle, keep_first: bool) -> FootTargets:
     """Footprints under the motion's feet. With `keep_first`, the first are exactly where its feet start."""
     given, given_pitch, given_height = _read(motion.joints, motion.R_world_bone)
     given[..., 2] = unwrapped(given[..., 2])
@@ -59,9 +61,10 @@ def plant(motion: Motion, obstacle: Obstacle, keep_first: bool) -> Feet:
     _shift_footprints(poses, spans, keep_first, _clear_of(obstacle, motion, poses), motion.away)
     in_air = np.array(swings, int).reshape(-1, 3)
     pitch, height = _swing(poses, in_air, given, smoothed(given_pitch, 1.5), given_height)
-    swerve = smoothed(widened(_clear_of(obstacle, motion, poses), 2), 2)
+    swerve = smoothed(dilated(_clear_of(obstacle, motion, poses), 2), 2)
     toes, R_world_foot = _placed(poses, pitch, height, swerve, motion.away)
-    return Feet(toes, R_world_foot, planted_during(swings, len(motion)))
+    planted = planted_during(swings, len(motion))
+    return FootTargets(toes, R_world_foot, planted, smoothed(planted, 2))
 
 
 def with_toes_bent(motion: Motion) -> Motion:
@@ -92,7 +95,7 @@ def _read(joints: Array, R_world_bone: Array) -> tuple[Array, Array, Array]:
 
 @kernel
 def _footprints(given: Array, spans: Array, keep_first: bool) -> Array:
-    """The floor poses, with each stance at its mean."""
+    """The feet's (T, 2, 3) floor poses, held at their mean through each (foot, start, stop) of `spans`."""
     poses = given.copy()
     for index in range(len(spans)):
         foot, start, stop = spans[index, 0], spans[index, 1], spans[index, 2]
@@ -105,16 +108,17 @@ def _footprints(given: Array, spans: Array, keep_first: bool) -> Array:
 
 
 @kernel
-def _shift_footprints(poses: Array, spans: Array, keep_first: bool, ways: Array, away: Array) -> None:
-    """Each by the longest way that it needs while the foot stands on it."""
+def _shift_footprints(poses: Array, spans: Array, keep_first: bool, distances: Array, away: Array) -> None:
+    """Move each footprint `away` from the object, by the largest of the (T, 2) distances during its stance."""
     for index in range(len(spans)):
         foot, start, stop = spans[index, 0], spans[index, 1], spans[index, 2]
         if start > 0 or not keep_first:
             worst = start
             for t in range(start, stop):
-                worst = t if ways[t, foot] > ways[worst, foot] else worst
+                worst = t if distances[t, foot] > distances[worst, foot] else worst
+            direction, distance = vector(away[worst]), np.float64(distances[worst, foot])
             for t in range(start, stop):
-                put(poses[t, foot], along(vector(poses[t, foot]), vector(away[worst]), np.float64(ways[worst, foot])))
+                put(poses[t, foot], along(vector(poses[t, foot]), direction, distance))
 
 
 @kernel
@@ -123,34 +127,36 @@ def _swing(poses: Array, swings: Array, given: Array, given_pitch: Array, given_
     pitch, height = np.zeros(given_pitch.shape, np.float32), np.zeros(given_pitch.shape, np.float32)
     for t in range(len(pitch)):
         for foot in range(2):
-            pitch[t, foot] = clamped(given_pitch[t, foot] - 0.04, 0.0, 0.9)
+            pitch[t, foot] = clamped(given_pitch[t, foot] - SOLVE.flat_pitch, 0.0, SOLVE.pitch_range[1])
+    shortest, longest, highest = SOLVE.swing_heights
     for index in range(len(swings)):
         lift, land, foot = swings[index, 0], swings[index, 1], swings[index, 2]
         start = vector(poses[lift, foot])
         stride = sub(vector(poses[land, foot]), start)
         across = -stride[1], stride[0], 0.0
-        side, clearance = unit(across), min(0.028 + 0.06 * norm(across), 0.055)
+        side, clearance = unit(across), min(shortest + SOLVE.swing_rise * norm(across), longest)
         first, last = dot(vector(given[lift, foot]), side), dot(vector(given[land, foot]), side)
         for t in range(lift + 1, land):
             s = (t - lift) / (land - lift)
             arch = math.sin(math.pi * s)
-            # The foot strays from its straight way as the given one does, for it must pass the other foot.
-            stray = clamped(dot(vector(given[t, foot]), side) - first - s * (last - first), -0.1, 0.1)
+            # The foot strays from its straight path as the given one does, for it must pass the other foot.
+            stray = dot(vector(given[t, foot]), side) - first - s * (last - first)
+            stray = clamped(stray, -SOLVE.swing_stray, SOLVE.swing_stray)
             put(poses[t, foot], along(along(start, stride, eased((s - 0.04) / 0.92)), side, stray * arch * arch))
-            toes_up = clamped(given_pitch[t, foot] + 0.04, -0.25, 0.0) * arch
+            toes_up = clamped(given_pitch[t, foot] + SOLVE.flat_pitch, SOLVE.pitch_range[0], 0.0) * arch
             pitch[t, foot] += toes_up
-            height[t, foot] = (clamped(np.float64(given_height[t, foot]), clearance, 0.15) - HEEL * toes_up) * arch
+            height[t, foot] = (clamped(np.float64(given_height[t, foot]), clearance, highest) - HEEL * toes_up) * arch
     return pitch, height
 
 
 @kernel
 def _spheres(poses: Array) -> Array:
-    """(2, T, 3, 3)."""
+    """(2, T, 3, 3): the centres of each foot's `_SPHERES`."""
     centres = np.empty((2, len(poses), len(_SPHERES), 3), np.float32)
     for t in range(len(poses)):
         for foot in range(2):
             x, y, yaw = vector(poses[t, foot])
-            R = turn_about_z(yaw)
+            R = rotation_z(yaw)
             for index in range(len(_SPHERES)):
                 put(centres[foot, t, index], add((x, y, 0.0), times(R, _SPHERES[index])))
     return centres
@@ -162,9 +168,10 @@ def _placed(poses: Array, pitch: Array, height: Array, swerve: Array, away: Arra
     toes, R_world_foot = np.empty(poses.shape, np.float32), np.empty((len(poses), 2, 3, 3), np.float32)
     for t in range(len(poses)):
         for foot in range(2):
-            x, y, yaw = along(vector(poses[t, foot]), vector(away[t]), swerve[t, foot] * eased(height[t, foot] / 0.04))
+            aside = swerve[t, foot] * eased(height[t, foot] / SOLVE.swerve_height)
+            x, y, yaw = along(vector(poses[t, foot]), vector(away[t]), aside)
             put(toes[t, foot], (x, y, TOE_HEIGHT + height[t, foot]))
-            put_matrix(R_world_foot[t, foot], product(turn_about_z(yaw), turn(scaled(Y, np.float64(pitch[t, foot])))))
+            put_matrix(R_world_foot[t, foot], product(rotation_z(yaw), exp_map(scaled(Y, np.float64(pitch[t, foot])))))
     return toes, R_world_foot
 
 
@@ -173,6 +180,6 @@ def _bend_toes(R_world_bone: Array, joints: Array) -> None:
     for t in range(len(joints)):
         for foot in range(2):
             R = matrix(R_world_bone[t, _ANKLES[foot]])
-            near_floor = 1 - eased((joints[t, _TOES[foot], 2] - TOE_HEIGHT) / 0.06)
+            near_floor = 1 - eased((joints[t, _TOES[foot], 2] - TOE_HEIGHT) / SOLVE.toe_bend_height)
             bend = -math.asin(clamped(-R[2][0], 0.0, 0.84)) * near_floor
-            put_matrix(R_world_bone[t, _TOES[foot]], product(R, turn(scaled(Y, bend))))
+            put_matrix(R_world_bone[t, _TOES[foot]], product(R, exp_map(scaled(Y, bend))))

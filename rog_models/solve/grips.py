@@ -1,4 +1,4 @@
-"""Where the hands go: one spot of the surface for each time that a hand holds on."""
+"""The hands' targets: one grip, a spot of the surface, for each time that a hand holds on."""
 
 from dataclasses import dataclass
 
@@ -6,56 +6,58 @@ import numpy as np
 from torch import Tensor
 
 from rog_models.body.skeleton import PALM_DEPTH, PALMS, SHOULDERS, WRISTS
+from rog_models.contacts import HANDS, contacts_from
 from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.vectors import ZERO, Vector, add, along, dot, norm, put, scaled, sub, unit, vector
 from rog_models.jit import Array, inner
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
-from rog_models.timeline import eased, runs, smoothed
-
-REACHING = 11  # Frames in which a hand closes in on its grip, or leaves it.
-CANDIDATES = 96
-HAND_WIDTH = 0.11
+from rog_models.signals import eased, smoothed
+from rog_models.solve.tuning import SOLVE
 
 
 @dataclass(frozen=True)
-class Grips:
+class HandTargets:
+    """Where the palms should be in every frame, and the normals of the surfaces that they should lie on."""
+
     palms: Tensor  # (T, 2, 3)
     normals: Tensor  # (T, 2, 3)
     closeness: Tensor  # (T, 2): 1 while holding, and falling to 0 before and after
 
 
 @dataclass(frozen=True)
-class Wish:
-    """Where each hand should hold on, in the object's frame, and which way the surface should face there."""
+class HandPoses:
+    """The palms and the directions of the backs of the hands, in the object's frame."""
 
     palms: Tensor  # (T, 2, 3)
     normals: Tensor  # (T, 2, 3)
 
     @classmethod
-    def of(cls, motion: Motion) -> "Wish":
+    def of(cls, motion: Motion) -> "HandPoses":
         backs_of_hands = motion.R_world_bone[:, WRISTS, :, 2] @ motion.R_world_object
         return cls(motion.in_object(motion.joints[:, PALMS]), backs_of_hands)
 
 
-def grip(motion: Motion, shape: Shape, wish: Wish) -> Grips:
-    free, shoulders = Wish.of(motion), motion.in_object(motion.joints[:, SHOULDERS])
+def hand_targets(motion: Motion, shape: Shape, wanted: HandPoses) -> HandTargets:
+    """A grip near the `wanted` pose for each hand contact of the motion, and the hands' paths to and from them."""
+    free, shoulders = HandPoses.of(motion), motion.in_object(motion.joints[:, SHOULDERS])
     holds: list[tuple[int, int, int, int]] = []  # A hand, its start and stop, and the surface point that it is on.
-    for hand, holding in enumerate((motion.touching[:, :2] > 0.5).unbind(1)):
-        for start, stop in runs(holding):
-            during = slice(start, stop), hand
-            carried = bool(motion.anchor[start:stop, 2].max() > 0.15)
-            others = np.array([point for _, begin, end, point in holds if begin < stop and start < end], int)
-            costs = _costs(shape.points, shape.normals, wish.palms[during], wish.normals[during], others, carried)
-            costs, best = costs.topk(min(CANDIDATES, len(costs)), largest=False)
-            seen_from = shoulders[start : stop : max((stop - start) // 4, 1), hand]
-            point = _most_open(shape.points, shape.normals, shape.distances, best, costs, seen_from)
-            holds.append((hand, start, stop, point))
+    for contact in contacts_from(motion.touching[:, :2], HANDS, "object"):
+        hand, (start, stop) = HANDS.index(contact.site), contact.span(len(motion))
+        during = slice(start, stop), hand
+        carried = bool(motion.anchor[start:stop, 2].max() > SOLVE.carried_height)
+        others = np.array([point for _, begin, end, point in holds if begin < stop and start < end], int)
+        costs = _costs(shape.points, shape.normals, wanted.palms[during], wanted.normals[during], others, carried)
+        costs, best = costs.topk(min(SOLVE.grip_candidates, len(costs)), largest=False)
+        seen_from = shoulders[start : stop : max((stop - start) // 4, 1), hand]
+        holds.append(
+            (hand, start, stop, _most_open(shape.points, shape.normals, shape.distances, best, costs, seen_from))
+        )
     held = np.array(holds, int).reshape(-1, 4)
     palms, normals, closeness = _closed_in(free.palms, free.normals, shape.points, shape.normals, held)
     palms += smoothed(_way_out(shape.distances, palms, closeness), 1.5) * (1 - closeness[..., None] ** 4)
-    return Grips(motion.from_object(palms), normals @ motion.R_world_object.mT, closeness)
+    return HandTargets(motion.from_object(palms), normals @ motion.R_world_object.mT, closeness)
 
 
 @inner
@@ -66,33 +68,38 @@ def _spot(points: Array, normals: Array, index: int) -> Vector:
 
 @kernel
 def _costs(points: Array, normals: Array, palms: Array, facings: Array, others: Array, carried: bool) -> Array:
-    """Low for the points that are near the wish, face its way, and leave room for the floor and the `others`."""
+    """Each surface point's cost as a grip: low near the mean wanted pose, and clear of the floor and the `others`."""
     palm, facing = ZERO, ZERO
     for t in range(len(palms)):
         palm, facing = along(palm, vector(palms[t]), 1 / len(palms)), add(facing, vector(facings[t]))
     costs, facing = np.empty(len(points), np.float32), unit(facing)
     for index in range(len(points)):
         spot, normal = _spot(points, normals, index), vector(normals[index])
-        cost = norm(sub(spot, palm)) - 0.07 * dot(normal, facing) + 2 * max(0.035 - spot[2], 0.0)
-        cost += carried * 0.15 * max(normal[2], 0.0)  # Nothing is lifted by palms laid on top of it.
+        cost = (
+            norm(sub(spot, palm))
+            - SOLVE.facing_reward * dot(normal, facing)
+            + SOLVE.low_cost * max(SOLVE.lowest_grip - spot[2], 0.0)
+        )
+        cost += carried * SOLVE.on_top_cost * max(normal[2], 0.0)
         for other in others:
-            cost += 1.5 * max(HAND_WIDTH - norm(sub(spot, _spot(points, normals, other))), 0.0)
+            cost += SOLVE.crowding_cost * max(SOLVE.hand_width - norm(sub(spot, _spot(points, normals, other))), 0.0)
         costs[index] = cost
     return costs
 
 
 @kernel
 def _most_open(points: Array, normals: Array, grid: Grid, candidates: Array, costs: Array, shoulders: Array) -> int:
-    """The cheapest candidate, once the arm's length and what is in its way are counted."""
+    """The cheapest candidate, once overreaching from (N, 3) shoulders and a blocked forearm are charged too."""
     best, least = candidates[0], np.inf
     for rank in range(len(candidates)):
         spot, hindrance = _spot(points, normals, candidates[rank]), 0.0
-        wrist = along(spot, vector(normals[candidates[rank]]), 0.02)
+        wrist = along(spot, vector(normals[candidates[rank]]), PALM_DEPTH)
         for t in range(len(shoulders)):
             arm = sub(vector(shoulders[t]), spot)
-            hindrance += max(norm(arm) - 0.62, 0.0)
-            for metres in (0.1, 0.18, 0.26):
-                hindrance += 0.5 * max(0.03 - field_at(grid, along(wrist, unit(arm), metres))[0], 0.0)
+            hindrance += max(norm(arm) - SOLVE.arm_length, 0.0)
+            for metres in SOLVE.forearm_points:
+                room = field_at(grid, along(wrist, unit(arm), metres))[0]
+                hindrance += SOLVE.blocked_cost * max(SOLVE.forearm_radius - room, 0.0)
         cost = costs[rank] + hindrance / len(shoulders)
         if cost < least:
             best, least = candidates[rank], cost
@@ -101,15 +108,15 @@ def _most_open(points: Array, normals: Array, grid: Grid, candidates: Array, cos
 
 @kernel
 def _closed_in(palms: Array, facings: Array, points: Array, normals: Array, holds: Array) -> tuple[Array, Array, Array]:
-    """The free hands' places and normals, led to their spots; and how close they are."""
+    """The free hands' places and normals blended into those of their grips, and the grips' share in the blend."""
     palms, facings, closeness = palms.copy(), facings.copy(), np.zeros((len(palms), 2), np.float32)
     for index in range(len(holds)):
         hand, start, stop, point = holds[index, 0], holds[index, 1], holds[index, 2], holds[index, 3]
         spot, normal = _spot(points, normals, point), vector(normals[point])
         for t in range(len(palms)):
-            near = eased(1 - max(start - t, t - stop + 1) / REACHING)
+            near = eased(1 - max(start - t, t - stop + 1) / SOLVE.reaching)
             palm = along(scaled(vector(palms[t, hand]), 1 - near), spot, near)
-            put(palms[t, hand], along(palm, normal, 0.2 * near * (1 - near)))  # It comes and goes from off the surface.
+            put(palms[t, hand], along(palm, normal, 4 * SOLVE.reaching_arc * near * (1 - near)))
             put(facings[t, hand], unit(along(scaled(vector(facings[t, hand]), 1 - near), normal, near)))
             closeness[t, hand] = max(np.float64(closeness[t, hand]), near)
     return palms, facings, closeness
@@ -122,5 +129,6 @@ def _way_out(grid: Grid, palms: Array, closeness: Array) -> Array:
     for t in range(len(palms)):
         for hand in range(2):
             distance, outward = field_at(grid, vector(palms[t, hand]))
-            put(moves[t, hand], scaled(outward, max(PALM_DEPTH + 0.08 * (1 - closeness[t, hand]) - distance, 0.0)))
+            wanted = PALM_DEPTH + SOLVE.reaching_gap * (1 - closeness[t, hand])
+            put(moves[t, hand], scaled(outward, max(wanted - distance, 0.0)))
     return moves

@@ -1,8 +1,9 @@
-"""The one body solver: Gauss-Newton on each frame, within the joints' limits.
+"""The body solver, for inverse kinematics: Gauss-Newton on each frame, within the joints' limits.
 
 A frame has 69 unknowns x: the pelvis's position, and a rotation vector a joint (the pelvis's is relative to
-the reference motion). The solver minimises |(x - reference) / give|^2 plus the squares of the terms' errors.
-The prior is diagonal and there are fewer errors than unknowns, so each step is solved in the errors' space.
+the reference motion). The solver minimises the sum of
+|(x - reference) / compliance|^2 and the squares of the terms' residuals.
+The prior is diagonal and there are fewer residuals than unknowns, so each step is solved in their space.
 """
 
 from collections.abc import Sequence
@@ -20,54 +21,53 @@ from rog_models.geometry.vectors import (
     ZERO,
     clamped,
     cross,
+    exp_and_jacobian,
     matrix,
     product,
     put,
     put_matrix,
     rotvec_of,
     transposed,
-    turn_and_jacobian,
     vector,
 )
 from rog_models.jit import Array, inner
 from rog_models.kernels import array_of, kernel
 from rog_models.motion import Motion
-from rog_models.solve.rows import MOST_ROWS, Pose, Rows, Term
-from rog_models.timeline import smoothed
+from rog_models.signals import smoothed
+from rog_models.solve.residuals import MOST_RESIDUALS, Pose, Residuals, Term
+from rog_models.solve.tuning import SOLVE
 
-PELVIS_GIVE = torch.tensor([0.035, 0.035, 0.05])  # Metres.
-LONGEST_STEP = 0.5  # Radians in one iteration.
 UNKNOWNS = 3 + 3 * BONES
 # 1 for the unknowns of the arms and legs, 0 for those of the trunk and head.
 LIMBS = torch.tensor(np.repeat([False, *(name.startswith(("left", "right")) for name in JOINT_NAMES[:BONES])], 3))
 
 _WIDTH = 72  # Of a row of the Jacobian: with three zeros, it fills whole vector registers.
 _LOWEST, _HIGHEST = np.append([-np.inf] * 3, limits.LOWEST), np.append([np.inf] * 3, limits.HIGHEST)
-_GIVE = torch.cat([PELVIS_GIVE, limits.GIVE.flatten()])
+_COMPLIANCE = torch.cat([torch.tensor(SOLVE.pelvis_compliance), limits.COMPLIANCE.flatten()])
 _MOVES = np.ones((BONES, _WIDTH), np.float32)  # [bone, unknown] is 1 where that unknown moves that bone.
 _MOVES[:, 3:UNKNOWNS] = ANCESTRY[:BONES, :BONES].repeat(3, 1)
 
 
 def solve_body(
-    reference: Motion, terms: Sequence[Term], iterations: int, blur: float = 0.0, freedom: Tensor | float = 1.0
+    reference: Motion, terms: Sequence[Term], iterations: int, blur: float = 0.0, mobility: Tensor | float = 1.0
 ) -> Motion:
     """The body nearest to the reference that meets the terms.
 
     Between iterations, the change is blurred over `blur` frames, so that neighbouring frames settle on the
-    same side of an obstacle. `freedom`, which broadcasts to (T, 69), scales each unknown's give.
+    same side of an obstacle. `mobility`, which broadcasts to (T, 69), scales each unknown's compliance.
     """
     start = _unknowns(reference.pelvis, reference.R_world_bone).numpy()
-    give = array_of((_GIVE * freedom).square().expand(start.shape))
+    compliance = array_of((_COMPLIANCE * mobility).square().expand(start.shape))
     body = array_of(reference.R_world_bone[:, 0]), array_of(reference.offsets)
-    x, held, rows = start.copy(), np.zeros(start.shape, bool), Rows.none(len(reference))
+    x, held, residuals = start.copy(), np.zeros(start.shape, bool), Residuals.none(len(reference))
     for iteration in range(iterations):
         if blur and iteration:
             x = start + smoothed(torch.from_numpy(x - start), blur).numpy()
         R_world_bone, joints, axes = _posed.on_arrays(x, *body)
-        pose, rows.count[:] = Pose(R_world_bone, joints), 0
+        pose, residuals.count[:] = Pose(R_world_bone, joints), 0
         for term in terms:
-            term(pose, rows)
-        _step.on_arrays(x, held, start, give, rows, joints, axes)
+            term(pose, residuals)
+        _step.on_arrays(x, held, start, compliance, residuals, joints, axes)
     return replace(reference, pelvis=torch.from_numpy(x[:, :3].copy()), R_world_bone=_posed(x, *body)[0])
 
 
@@ -90,7 +90,7 @@ def _posed(x: Array, R_root: Array, offsets: Array) -> tuple[Array, Array, Array
     joints = np.empty((len(x), JOINTS, 3), np.float32)
     for t in range(len(x)):
         for bone in range(BONES):
-            local, jacobian = turn_and_jacobian(vector(x[t, 3 + 3 * bone :]))
+            local, jacobian = exp_and_jacobian(vector(x[t, 3 + 3 * bone :]))
             R_parent = matrix(R_world_bone[t, PARENT[bone]]) if bone else matrix(R_root[t])
             put_matrix(R_world_bone[t, bone], product(R_parent, local))
             put_matrix(axes[t, bone], transposed(product(R_parent, jacobian)))
@@ -99,25 +99,28 @@ def _posed(x: Array, R_root: Array, offsets: Array) -> tuple[Array, Array, Array
 
 
 @kernel
-def _step(x: Array, held: Array, start: Array, give: Array, rows: Rows, joints: Array, axes: Array) -> None:
+def _step(
+    x: Array, held: Array, start: Array, compliance: Array, residuals: Residuals, joints: Array, axes: Array
+) -> None:
     """Move x by back + free J' force, where (I + J free J') force = error - J back.
 
-    `back` leads to the start, and `free` is the give. Both are zero for an unknown that is `held` against its limit.
+    `back` leads to the start, and `free` is the compliance. Both are zero for an unknown that is `held` at its limit.
     """
-    screws, J = np.zeros((6, _WIDTH), np.float32), np.zeros((MOST_ROWS, _WIDTH), np.float32)
-    system, force = np.zeros((MOST_ROWS, MOST_ROWS), np.float32), np.zeros(MOST_ROWS, np.float32)
+    screws, J = np.zeros((6, _WIDTH), np.float32), np.zeros((MOST_RESIDUALS, _WIDTH), np.float32)
+    system, force = np.zeros((MOST_RESIDUALS, MOST_RESIDUALS), np.float32), np.zeros(MOST_RESIDUALS, np.float32)
     free, back = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
     weighted, pull = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
     for t in range(len(x)):
-        count = rows.count[t]
-        _fill_jacobian(J, screws, rows, t, joints[t], axes[t])
+        count = residuals.count[t]
+        _fill_jacobian(J, screws, residuals, t, joints[t], axes[t])
         for k in range(UNKNOWNS):
-            free[k], back[k] = (0.0, 0.0) if held[t, k] else (np.float64(give[t, k]), np.float64(start[t, k] - x[t, k]))
+            moves = not held[t, k]
+            free[k], back[k] = compliance[t, k] * moves, (start[t, k] - x[t, k]) * moves
         for a in range(count):
-            force[a] = rows.error[t, a] - _dot(J[a], back, _WIDTH)
+            force[a] = residuals.error[t, a] - _dot(J[a], back, _WIDTH)
             for k in range(_WIDTH):
                 weighted[k] = free[k] * J[a, k]
-            for b in range(MOST_ROWS):
+            for b in range(MOST_RESIDUALS):
                 system[a, b] = 0
             for b in range(a + 1):
                 system[b, a] = _dot(weighted, J[b], _WIDTH)
@@ -128,18 +131,19 @@ def _step(x: Array, held: Array, start: Array, give: Array, rows: Rows, joints: 
         for a in range(count):
             for k in range(_WIDTH):
                 pull[k] += force[a] * J[a, k]
-        longest = LONGEST_STEP
+        longest = SOLVE.longest_step
         for k in range(UNKNOWNS):
             back[k] += free[k] * pull[k]
             longest = max(longest, np.float64(abs(back[k])))
         for k in range(UNKNOWNS):
-            low, high, wanted = _LOWEST[k], _HIGHEST[k], start[t, k] + give[t, k] * pull[k]
-            x[t, k] = value = clamped(x[t, k] + back[k] * (LONGEST_STEP / longest), low, high)
-            held[t, k] = ((value <= low + 0.02) & (wanted < low)) | ((value >= high - 0.02) & (wanted > high))
+            low, high, wanted = _LOWEST[k], _HIGHEST[k], start[t, k] + compliance[t, k] * pull[k]
+            x[t, k] = value = clamped(x[t, k] + back[k] * (SOLVE.longest_step / longest), low, high)
+            at_low, at_high = value <= low + SOLVE.at_limit, value >= high - SOLVE.at_limit
+            held[t, k] = (at_low & (wanted < low)) | (at_high & (wanted > high))
 
 
 @inner
-def _fill_jacobian(J: Array, screws: Array, rows: Rows, t: int, joints: Array, axes: Array) -> None:
+def _fill_jacobian(J: Array, screws: Array, residuals: Residuals, t: int, joints: Array, axes: Array) -> None:
     """A column of `screws` is the angular, then linear, motion that one unknown causes."""
     for k in range(3):
         put(screws[3:, k], AXES[k])
@@ -147,8 +151,8 @@ def _fill_jacobian(J: Array, screws: Array, rows: Rows, t: int, joints: Array, a
             axis = vector(axes[bone, k])
             put(screws[:3, 3 + 3 * bone + k], axis)
             put(screws[3:, 3 + 3 * bone + k], cross(vector(joints[bone]), axis))
-    for a in range(rows.count[t]):
-        w, moves = rows.wrench[t, a], _MOVES[rows.bone[t, a]]
+    for a in range(residuals.count[t]):
+        w, moves = residuals.wrench[t, a], _MOVES[residuals.bone[t, a]]
         w0, w1, w2, w3, w4, w5 = w[0], w[1], w[2], w[3], w[4], w[5]
         for k in range(_WIDTH):
             turning = w0 * screws[0, k] + w1 * screws[1, k] + w2 * screws[2, k]
@@ -166,7 +170,7 @@ def _solve_regularised(A: Array, b: Array, size: int) -> None:
         for j in range(i + 1, size):
             share = A[i, j] * pivot
             b[j] -= share * b[i]
-            for k in range(MOST_ROWS):
+            for k in range(MOST_RESIDUALS):
                 A[j, k] -= share * A[i, k]
         A[i, i] = pivot
     for i in range(size - 1, -1, -1):

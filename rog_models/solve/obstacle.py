@@ -1,4 +1,4 @@
-"""The object as the body meets it: on its way, and within its convex hull."""
+"""The moving object as an obstacle for the body, and distances to its convex hull."""
 
 from typing import NamedTuple
 
@@ -17,27 +17,29 @@ from rog_models.geometry.vectors import (
 from rog_models.jit import Array, inner
 from rog_models.kernels import array_of, kernel
 from rog_models.motion import Motion
-from rog_models.quality import heights
+from rog_models.solve.tuning import SOLVE
+from rog_models.world import World
 
-SKIN = 0.01  # The gap to leave.
-FADE = 0.015  # A sphere that has only just come out is held there, less firmly over this distance.
 NORMALS = HULL_NORMALS.numpy()
 
 
 class Obstacle(NamedTuple):
-    """The object on its way."""
+    """The object's pose in every frame, and its extent."""
 
     anchor: Array  # (T, 3)
     R_world_object: Array  # (T, 3, 3)
-    height: Array  # (T,) of its lowest point
+    height: Array  # (T,) of its lowest point, over its support
     hull: Array  # (K,): see `Shape.hull`
     bounds: Array  # (2, 3)
 
     @classmethod
-    def of(cls, motion: Motion, shape: Shape) -> "Obstacle":
-        return cls(
-            *map(array_of, (motion.anchor, motion.R_world_object, heights(motion, shape), shape.hull, shape.bounds))
-        )
+    def of(cls, motion: Motion, shape: Shape, world: World) -> "Obstacle":
+        parts = motion.anchor, motion.R_world_object, world.object_height(motion, shape), shape.hull, shape.bounds
+        return cls(*map(array_of, parts))
+
+    def at(self, frames: slice) -> "Obstacle":
+        anchor, R_world_object, height = (np.ascontiguousarray(part[frames]) for part in self[:3])
+        return Obstacle(anchor, R_world_object, height, self.hull, self.bounds)
 
 
 @kernel
@@ -60,7 +62,7 @@ def way_out(obstacle: Obstacle, points: Array, radius: Array, direction: Array) 
         for index in range(len(radius)):
             local, way = in_object(obstacle, t, vector(points[t, index])), 0.5
             for face in range(len(NORMALS)):
-                depth = radius[index] + SKIN - _face_gap(obstacle, t, face, local)
+                depth = radius[index] + SOLVE.gap - _face_gap(obstacle, t, face, local)
                 way = min(way, depth / max(dot(vector(NORMALS[face]), heading), 1e-3))
                 if way <= 0:
                     break
@@ -77,17 +79,17 @@ def in_object(obstacle: Obstacle, t: int, point: Vector) -> Vector:
 def _face_gap(obstacle: Obstacle, t: int, face: int, local: Vector) -> float:
     """How far a point is outside one face of the hull. There is no way out through the floor."""
     normal = vector(NORMALS[face])
-    closed = (obstacle.height[t] < 0.12) & (dot(vector(obstacle.R_world_object[t, 2]), normal) < -0.8)
+    closed = (obstacle.height[t] < SOLVE.room_beneath) & (dot(vector(obstacle.R_world_object[t, 2]), normal) < -0.8)
     return dot(normal, local) - obstacle.hull[face] - (10.0 if closed else 0.0)
 
 
 @inner
 def hull_depth(obstacle: Obstacle, t: int, point: Vector, radius: float, guess: int) -> tuple[float, int]:
-    """How deep a sphere is in the hull, and the nearest face. Of one that is well clear, any face that shows it."""
+    """How deep a sphere is in the hull, and the nearest face. The search stops at any face that it is clear of."""
     local, nearest = in_object(obstacle, t, point), guess
     depth = radius - _face_gap(obstacle, t, guess, local)
     for face in range(len(NORMALS)):
-        if depth < -FADE:
+        if depth < -SOLVE.fade:
             break
         behind = radius - _face_gap(obstacle, t, face, local)
         if behind < depth:

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from rog_models.body.skeleton import TOES, checked_offsets
 from rog_models.errors import QualityError
+from rog_models.gate import faults
 from rog_models.interaction import Interaction
 from rog_models.prepared import PreparedObject
-from rog_models.quality import faults, figures
-from rog_models.solve.contact import Contacts
-from rog_models.solve.grips import Wish
+from rog_models.quality import figures
+from rog_models.solve.contact import ContactProblem
+from rog_models.solve.grips import HandPoses
 
 
 def refit(clip: Interaction, rest_offsets: ArrayLike) -> Interaction:
@@ -20,7 +21,7 @@ def refit(clip: Interaction, rest_offsets: ArrayLike) -> Interaction:
     old = prepared.motion(clip)
     new = replace(old, offsets=torch.from_numpy(checked_offsets(rest_offsets)))
     new = replace(new, pelvis=old.pelvis + (old.joints - new.joints)[:, TOES].mean(1))
-    solved = Contacts.of(new, prepared.shape, Wish.of(old)).solve()
+    solved = ContactProblem.of(new, prepared.shape, HandPoses.of(old)).solve()
     quality = clip.quality | figures(solved, prepared.shape)
     if found := faults(quality):
         raise QualityError(f"This clip does not suit that body ({'; '.join(found)}). Generate a new one for it.")

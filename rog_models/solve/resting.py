@@ -1,5 +1,6 @@
-"""The object's own physics: it stays above the floor, and rests upright on it when nobody touches it."""
+"""Settling the object: it stays above its support, and rests upright on it when nobody touches it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,61 +8,72 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import FPS
+from rog_models.contacts import Contact
 from rog_models.geometry.rotations import about_z, log, wrapped
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.vectors import (
     add,
     along,
+    exp_map,
     norm,
     product,
     put,
     put_matrix,
+    rotation_z,
     scaled,
     sub,
-    turn,
-    turn_about_z,
     vector,
 )
 from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
-from rog_models.quality import heights
-from rog_models.timeline import eased, runs, smoothed, steps, tidied, widened
-
-SHORTEST_HOLD = 12  # Frames; and a hand does not let go for less.
-SETTLING = 6  # Frames after a grasp, and before a release, in which the object's motion fades.
-LETTING_GO = 14  # Frames at the end, in which nothing touches the object.
-HOVER = 0.025  # Metres; a height below this is noise, and the object is on the floor.
-WOBBLE = 0.03  # Radians; likewise for a tilt.
+from rog_models.signals import debounced, differences, dilated, eased, runs, smoothed
+from rog_models.solve.tuning import SOLVE
+from rog_models.world import EMPTY_FLOOR, World
 
 
-def settle(motion: Motion, shape: Shape, start: Tensor | None = None, goal: Tensor | None = None) -> Motion:
-    """With a clean object track, from exactly `start` to exactly `goal` where these floor poses are given."""
-    pose = motion.object
-    tilt = smoothed(log(about_z(-pose[:, 2]) @ motion.R_world_object), 1.5)
-    height = smoothed(heights(motion, shape), 1.5)
-    moves = steps(smoothed(pose, 1.5))
-    touching = _touching(motion.touching, (moves[:, :2].norm(dim=-1) * FPS > 0.2) | (height > 0.08))
-    handled = _handled(np.array(runs(touching.any(-1)), int).reshape(-1, 2), len(motion))
+def settle(
+    motion: Motion,
+    shape: Shape,
+    start: Tensor | None = None,
+    goal: Tensor | None = None,
+    world: World = EMPTY_FLOOR,
+    planned: Sequence[Contact] = (),
+) -> Motion:
+    """The motion with clean contacts, and an object that moves only while it is touched.
+
+    The object goes from exactly `start` to exactly `goal`, where these floor poses are given. It rests at either
+    end, unless one of the `planned` contacts with it is open there.
+    """
+    pose, blur = motion.object, SOLVE.object_blur
+    tilt = smoothed(log(about_z(-pose[:, 2]) @ motion.R_world_object), blur)
+    height = smoothed(world.object_height(motion, shape), blur)
+    moves = differences(smoothed(pose, blur))
+    moving = (moves[:, :2].norm(dim=-1) * FPS > SOLVE.moving_speed) | (height > SOLVE.moving_height)
+    touching = _touching(motion.touching, moving)
+    starts_held, ends_held = (any(getattr(contact, end) is None for contact in planned) for end in ("start", "stop"))
+    if not ends_held:
+        touching[-SOLVE.letting_go :] &= ~touching[-1]
+    holds = np.array(runs(touching.any(-1)), int).reshape(-1, 2)
+    holds += ((holds == (0, len(motion))) & (starts_held, ends_held)) * (-SOLVE.settling, SOLVE.settling)
+    handled = _handled(holds, len(motion))
     track = _track(
         pose[0] if start is None else start, moves, handled, pose[0] if goal is None else goal, goal is not None
     )
     anchor, R_world_object = _placed(track, tilt, height, handled)
-    anchor[:, 2] -= shape.underside(R_world_object)
+    anchor[:, 2] += world.support_height(motion.anchor) - shape.underside(R_world_object)
     return replace(motion, anchor=anchor, R_world_object=R_world_object, touching=touching.float())
 
 
 def _touching(likely: Tensor, moving: Tensor) -> Tensor:
-    """Clean contacts, stretched so that the object never moves without one."""
-    hands = tidied(likely[:, :2] > 0.5, SHORTEST_HOLD, SHORTEST_HOLD)
-    feet = likely[:, 2:] > 0.5
-    for start, stop in runs(widened(moving.float(), 3) > 0, shortest=SHORTEST_HOLD):
+    """(T, 4) flags from the contacts' likelihoods, stretched so that the object never moves without a contact."""
+    shortest = SOLVE.shortest_hold
+    hands, feet = debounced(likely[:, :2] > 0.5, shortest, shortest), likely[:, 2:] > 0.5
+    for start, stop in runs(dilated(moving.float(), 3) > 0, shortest):
         share = likely[start:stop, :2].mean(0)
         if not (hands.any(-1) | feet.any(-1))[start:stop].all() and not feet[start:stop].any():
-            hands[start:stop, share >= 0.7 * share.max()] = True
-    touching = torch.cat([tidied(hands, SHORTEST_HOLD, SHORTEST_HOLD), feet], -1)
-    touching[-LETTING_GO:] &= ~touching[-1]
-    return touching
+            hands[start:stop, share >= SOLVE.helping_hand * share.max()] = True
+    return torch.cat([debounced(hands, shortest, shortest), feet], -1)
 
 
 @kernel
@@ -69,14 +81,14 @@ def _handled(holds: Array, frames: int) -> Array:
     """(T,): from 0 where the object must keep still to 1 where it may move."""
     handled = np.zeros(frames, np.float32)
     for index in range(len(holds)):
-        for t in range(holds[index, 0], holds[index, 1]):
-            handled[t] = eased(min(t - holds[index, 0], holds[index, 1] - 1 - t) / SETTLING)
+        for t in range(max(holds[index, 0], 0), min(holds[index, 1], frames)):
+            handled[t] = eased(min(t - holds[index, 0], holds[index, 1] - 1 - t) / SOLVE.settling)
     return handled
 
 
 @kernel
 def _track(start: Array, moves: Array, handled: Array, goal: Array, has_goal: bool) -> Array:
-    """The moves added up. What they miss the goal by is made up most where the object moves most."""
+    """(T, 3) floor poses: the handled moves, added up. Their miss of the goal is spread in proportion to the motion."""
     track, effort = np.empty(moves.shape, np.float32), np.empty(len(moves))
     pose, total = vector(start), 0.0
     for t in range(len(moves)):
@@ -93,11 +105,11 @@ def _track(start: Array, moves: Array, handled: Array, goal: Array, has_goal: bo
 
 @kernel
 def _placed(track: Array, tilts: Array, heights: Array, handled: Array) -> tuple[Array, Array]:
-    """The floor point at the height of the underside, and the rotation."""
+    """The object's (x, y, height over its support) and its rotation. Slight heights and tilts become zero."""
     places, R_world_object = np.empty(track.shape, np.float32), np.empty((len(track), 3, 3), np.float32)
     for t in range(len(track)):
         (x, y, yaw), tilt = vector(track[t]), vector(tilts[t])
-        tilt = scaled(tilt, handled[t] * eased(norm(tilt) / WOBBLE - 0.5))
-        put(places[t], (x, y, handled[t] * eased(heights[t] / HOVER - 0.5) * heights[t]))
-        put_matrix(R_world_object[t], product(turn_about_z(yaw), turn(tilt)))
+        tilt = scaled(tilt, handled[t] * eased(norm(tilt) / SOLVE.wobble - 0.5))
+        put(places[t], (x, y, handled[t] * eased(heights[t] / SOLVE.hover - 0.5) * heights[t]))
+        put_matrix(R_world_object[t], product(rotation_z(yaw), exp_map(tilt)))
     return places, R_world_object

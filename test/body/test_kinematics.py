@@ -4,7 +4,7 @@ import torch
 from torch.testing import assert_close
 
 from rog_models import SceneError
-from rog_models.body.kinematics import joint_positions, joints_of, to_local, to_world, turned_by, turns_between
+from rog_models.body.kinematics import joint_positions, joints_of, rotated_by, rotvecs_between, to_local, to_world
 from rog_models.body.skeleton import (
     MIRRORED,
     PALMS,
@@ -59,7 +59,7 @@ def test_joints_follow_their_parents():
 def test_the_turns_between_two_poses_lead_from_one_to_the_other():
     torch.manual_seed(0)
     one, other = exp(0.3 * torch.randn(2, 4, 22, 3))
-    assert_close(turned_by(one, turns_between(one, other)), other)
+    assert_close(rotated_by(one, rotvecs_between(one, other)), other)
 
 
 def test_a_mirrored_motion_has_mirrored_joints(motion):

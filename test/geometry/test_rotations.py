@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from torch.testing import assert_close
 
 from rog_models.geometry import rotations as r
-from rog_models.geometry.vectors import rotvec_of, turn, turn_and_jacobian
+from rog_models.geometry.vectors import exp_and_jacobian, exp_map, rotvec_of
 
 
 @pytest.fixture
@@ -24,8 +24,8 @@ def test_exp_agrees_with_scipy_and_log_undoes_it(rotvecs):
 
 def test_the_jacobian_matches_finite_differences(rotvecs):
     for rotvec, nudge in zip(rotvecs.double().numpy(), 1e-6 * torch.randn(200, 3).double().numpy(), strict=True):
-        R, J = map(np.array, turn_and_jacobian(rotvec))
-        assert rotvec_of(turn(rotvec + nudge) @ R.T) == pytest.approx(J @ nudge, abs=1e-9)
+        R, J = map(np.array, exp_and_jacobian(rotvec))
+        assert rotvec_of(exp_map(rotvec + nudge) @ R.T) == pytest.approx(J @ nudge, abs=1e-9)
 
 
 def test_any_six_numbers_give_a_rotation_and_a_rotation_its_own(rotvecs):

@@ -32,7 +32,7 @@ def test_the_cache_is_bounded_and_cannot_be_changed_from_outside(monkeypatch):
     clip = ClipText()
     first = clip.embed(["a", "b", "c", "a"])
     assert first.shape == (4, 512) and first.dtype == torch.float32
-    assert list(clip._embeddings) == ["c", "a"]
+    assert clip._slot.cache_info().currsize == 2
     clip.embed(["a"]).zero_()
     assert torch.equal(clip.embed(["a"])[0], first[0])
     assert clip.embed([]).shape == (0, 512)

@@ -7,11 +7,11 @@ from scipy.spatial.transform import Rotation
 
 from rog_models import SceneError
 from rog_models.body.skeleton import TOES, body_height, default_offsets
+from rog_models.gate import faults
 from rog_models.geometry.furniture import block, demo_object
-from rog_models.planning.scene import footprint_gap
-from rog_models.planning.ways import person_way
-from rog_models.quality import faults, measure
-from rog_models.timeline import runs
+from rog_models.planning.paths import approach_poses
+from rog_models.quality import measure
+from rog_models.signals import runs
 from training.evaluation.scenes import misses, random_scene
 
 LIMITS = {"object_start_cm": 0.01, "person_start_cm": 2, "goal_cm": 2, "waypoint_cm": 10, "goal_degrees": 5}
@@ -50,9 +50,9 @@ def test_the_way_to_the_object_goes_round_it(chair, seed):
     start = torch.tensor(random_scene(chair.shape, np.random.default_rng(seed))["person_at"]).float()
     start[:2] *= (0.6 + 0.05 * seed) / start[:2].norm()
     stand = torch.tensor([-0.6, 0, 0])
-    way = person_way(start, stand, chair.shape.bounds[:, :2])
+    way = approach_poses(start, stand, chair.shape.bounds[:, :2])
     assert torch.allclose(way[0], start, atol=1e-4) and torch.allclose(way[-1, :2], stand[:2], atol=1e-4)
-    assert min(footprint_gap(pose[:2], chair.shape) for pose in way) > 0.25
+    assert min(chair.shape.footprint_distance(pose[:2]) for pose in way) > 0.25
 
 
 @pytest.mark.parametrize(("command", "duration"), [("push it", 4.5), ("lift it", 8), ("pull it", 14.1)])

@@ -16,10 +16,10 @@ from torch.testing import assert_close
 
 from rog_models import Synthesizer, runtime
 from rog_models.config import Guidance
+from rog_models.diffusion.weights import Weights
 from rog_models.geometry.furniture import block
 from rog_models.language.clip import ClipText
 from rog_models.language.reader import CommandReader
-from rog_models.networks.weights import Weights
 from training.data import read_clips
 from training.dataset import load_examples
 from training.evaluation.bench import evaluator_file
@@ -86,7 +86,8 @@ def test_weights_open_whole(stored, preset):
         assert_holds(getattr(weights, network).state_dict(), folder / f"{network}.safetensors")
     assert_holds(weights.action_texts, folder / "actions.safetensors")
     assert weights.config == replace(PRESETS[preset].model, **SIZES)
-    assert json.loads(json.dumps(asdict(weights.habits["lift"]))).items() >= described["actions"]["lift"].items()
+    action = json.loads(json.dumps(asdict(weights.actions["lift"])))
+    assert {"effect": action.pop("skill_name")} | action == described["actions"]["lift"]
 
     reader, described = CommandReader.load(folder, ClipText()), json.loads((folder / "reader.json").read_text())
     assert_holds(reader.tagger.state_dict(), folder / "reader.safetensors")
@@ -132,6 +133,7 @@ def test_encoded_examples_open_whole(stored, preset):
     assert [example.planned for example in examples] == expected.pop("planned").tolist()
     assert_close(torch.cat([example.frames for example in examples]), expected.pop("frames"), atol=0, rtol=0)
     for name, tensor in expected.items():
+        name = {"guide": "plan", "heeds_text": "text_mask"}.get(name, name)
         loaded = torch.cat([getattr(example.conditions, name).flatten() for example in examples])
         assert_close(loaded, tensor.flatten(), atol=0, rtol=0)
 

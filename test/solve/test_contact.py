@@ -8,13 +8,14 @@ from torch.testing import assert_close
 from rog_models.body import limits
 from rog_models.body.kinematics import to_local
 from rog_models.body.skeleton import PALMS, TOE_HEIGHT, TOES, WRISTS, default_offsets
+from rog_models.gate import faults
 from rog_models.geometry.grid import field_at
 from rog_models.geometry.rotations import exp, log
-from rog_models.quality import faults, figures, measure
-from rog_models.solve.contact import Contacts
+from rog_models.quality import figures, measure
+from rog_models.signals import smoothed
+from rog_models.solve.contact import ContactProblem
 from rog_models.solve.refit import refit
 from rog_models.solve.resting import settle
-from rog_models.timeline import smoothed
 
 
 def drift(frames, size, *shape):
@@ -32,7 +33,7 @@ def test_a_drifting_motion_is_made_clean(motion, chair, seed):
         R_world_bone=exp(drift(frames, 0.04, 22)) @ motion.R_world_bone,
         anchor=motion.anchor + drift(frames, 0.02),
     )
-    solved = Contacts.of(settle(rough, shape), shape).solve()
+    solved = ContactProblem.of(settle(rough, shape), shape).solve()
     before, after = figures(rough, shape), figures(solved, shape)
     assert faults(before)
     assert not faults(after)

@@ -57,7 +57,7 @@ def tiny():
 
 @pytest.fixture(scope="session")
 def repertoire(clips):
-    return Repertoire.of(clips, choosy=True)
+    return Repertoire.of(clips, sound_only=True)
 
 
 @pytest.fixture(scope="session")

@@ -9,9 +9,9 @@ import torch
 
 from rog_models import InputError
 from rog_models.body.skeleton import PALMS
+from rog_models.diffusion.features import Features
 from rog_models.geometry.rotations import exp
-from rog_models.networks.frames import Frames
-from rog_models.quality import heights
+from rog_models.world import EMPTY_FLOOR
 from training import preparation
 from training.augment import drawing
 from training.augment.drawing import Chunk
@@ -44,7 +44,7 @@ def test_a_clip_is_the_same_wherever_it_was_captured_and_however_its_scan_lies(c
 def test_an_object_that_starts_in_the_air_stays_in_the_hands(capture):
     held = capture.motion[int(capture.motion.anchor[:, 2].argmax()) :]
     clip = Clip.of(replace(capture, motion=held), Stances())
-    assert not clip.sound and heights(clip.motion, clip.shape)[0] > 0.12
+    assert not clip.sound and EMPTY_FLOOR.object_height(clip.motion, clip.shape)[0] > 0.12
     assert clip.shape.distance(clip.motion.in_object(clip.motion.joints[:, PALMS]))[0].min() < 0.05
 
 
@@ -71,19 +71,18 @@ def test_the_cache_serves_until_the_data_changes(own_data, made, tmp_path, monke
     assert len(read_clips(tmp_path, "train")) == len(first) + 1
 
 
-def test_only_our_recipe_is_choosy(clips):
+def test_only_our_recipe_leaves_out_unsound_clips(clips):
     spoilt = [replace(clip, sound=clip.action == "push") for clip in clips]
-    assert (list(by_action(spoilt)), list(by_action(spoilt, choosy=False))) == (["push"], ["lift", "push"])
+    assert (list(by_action(spoilt)), list(by_action(spoilt, sound_only=False))) == (["push"], ["lift", "push"])
     with pytest.raises(InputError, match="No action has 3 sound clips"):
         by_action(clips[:2])
 
 
-def test_a_habit_says_what_its_clips_do(repertoire):
-    for action, habit in repertoire.habits.items():
-        assert habit.effect == action
-        assert (
-            habit.frames[0] < 1.1 * np.median([len(c.motion) for c in repertoire.clips[action]]) + 6 < habit.frames[1]
-        )
+def test_an_action_says_what_its_clips_do(repertoire):
+    for name, action in repertoire.actions.items():
+        typical = 1.1 * np.median([len(clip.motion) for clip in repertoire.clips[name]]) + 6
+        assert action.skill_name == name
+        assert action.frames[0] < typical < action.frames[1]
 
 
 def test_resolved_examples_hold_other_objects_and_resume_alike(repertoire, tiny, tmp_path, monkeypatch):
@@ -98,7 +97,7 @@ def test_resolved_examples_hold_other_objects_and_resume_alike(repertoire, tiny,
     assert second.read_bytes() == before
     assert len({example.conditions.key_points.sum().item() for example in examples}) == 6
     for example in examples:
-        frames = Frames.unpack(example.frames)
+        frames = Features.unpack(example.frames)
         motion = frames.motion(example.conditions.offsets[0])
         holding = (motion.touching[1:, :2] * motion.touching[:-1, :2]) > 0.5
         slips = motion.in_object(motion.joints[:, PALMS]).diff(dim=0).norm(dim=-1)[holding]
@@ -118,12 +117,12 @@ def test_an_action_that_cannot_be_resolved_is_taken_as_it_is(repertoire, tiny, m
 def test_kicks_turns_and_clips_that_end_in_the_air_make_examples(sample, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(drawing, "TRIES", 3)
     odd = [clip for clip in sample["train"] if clip.action not in ("lift", "push", "pull") or not clip.sound]
-    rare = Repertoire.of([clip for clip in odd if "kick" in clip.action or "turn" in clip.action], choosy=False)
-    assert "kick then lift" in rare.habits
-    examples = preparation.prepared(tmp_path, Repertoire.of(odd, choosy=False), tiny["paper"], 0).examples
+    rare = Repertoire.of([clip for clip in odd if "kick" in clip.action or "turn" in clip.action], sound_only=False)
+    assert "kick then lift" in rare.actions
+    examples = preparation.prepared(tmp_path, Repertoire.of(odd, sound_only=False), tiny["paper"], 0).examples
     assert len(examples) == len(odd)
     for action, group in rare.clips.items():
-        alone = replace(rare, clips={action: group}, habits={action: rare.habits[action]})
+        alone = replace(rare, clips={action: group}, actions={action: rare.actions[action]})
         examples += Chunk.of(range(2), alone, tiny["starter"].model, 0).examples()
     assert all(example.frames.isfinite().all() for example in examples)
 

@@ -9,8 +9,8 @@ import torch
 
 from rog_models import InputError
 from rog_models.config import Guidance
-from rog_models.networks.relation import RelationModel
-from rog_models.networks.weights import Weights
+from rog_models.diffusion.relation import RelationModel
+from rog_models.diffusion.weights import Weights
 from training import ablate, evaluate
 from training.evaluation import ablations, distribution
 from training.evaluation.bench import Bench

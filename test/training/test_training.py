@@ -15,11 +15,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from rog_models import InputError, Synthesizer
 from rog_models.config import ModelConfig
-from rog_models.networks.frames import Frames
-from rog_models.networks.generator import Generator
-from rog_models.networks.relation import scaled_field
-from rog_models.networks.weights import Weights
-from rog_models.sampling.paper import PaperSampler
+from rog_models.diffusion.features import Features
+from rog_models.diffusion.generator import Generator
+from rog_models.diffusion.paper import PaperSampler
+from rog_models.diffusion.relation import scaled_field
+from rog_models.diffusion.weights import Weights
 from training import loop, session, step
 from training.evaluate import evaluate
 from training.learner import Learner
@@ -117,7 +117,7 @@ def test_a_relation_model_is_given_a_spoilt_field_and_scored_against_the_true_on
     networks = Networks.new(dataset, replace(tiny["starter"], relation_input=kind), 0)
     frames, conditions = batch = dataset.batch(4, np.random.default_rng(0))
     assert networks.losses(networks.relation, batch)["idf"] > 1e-4  # A new one gives back what it is given.
-    truth = scaled_field(Frames.unpack(frames).distance_field(conditions.offsets, conditions.key_points))
+    truth = scaled_field(Features.unpack(frames).distance_field(conditions.offsets, conditions.key_points))
     networks.relation.forward = lambda *inputs: truth
     assert networks.losses(networks.relation, batch)["idf"] < 1e-8
 
@@ -165,7 +165,7 @@ def test_bad_options_are_refused(tmp_path, options, message):
 
 def test_the_papers_preset_is_the_papers_recipe():
     recipe = PRESETS["paper"]
-    assert recipe.model == ModelConfig() and not recipe.model.additions
+    assert recipe.model == ModelConfig() and recipe.optimizer == "adamw" and not recipe.warm_up
     assert (recipe.steps, recipe.batch, recipe.relation_batch, recipe.learning_rate) == (300_000, 64, 8, 1e-4)
     assert not any([recipe.examples, recipe.ema, recipe.mixed_precision, recipe.relation_input != "noise"])
     with torch.device("meta"):

@@ -37,11 +37,11 @@ class Chunk:
     @torch.no_grad()
     def examples(self) -> list[Example]:
         """Once an action has defeated the solver, its clips are taken as they are, or mirrored."""
-        rng, habits = np.random.default_rng([self.seed, self.numbers.start]), self.repertoire.habits
+        rng, known = np.random.default_rng([self.seed, self.numbers.start]), self.repertoire.actions
         resolver = self._resolver(rng)
-        shares = np.array([min(habit.clips, ENOUGH_CLIPS) ** 2 for habit in habits.values()])
-        actions = rng.choice(list(habits), len(self.numbers), p=shares / shares.sum()).tolist()
-        examples, tries = [], dict.fromkeys(habits, TRIES)
+        shares = np.array([min(each.clips, ENOUGH_CLIPS) ** 2 for each in known.values()])
+        actions = rng.choice(list(known), len(self.numbers), p=shares / shares.sum()).tolist()
+        examples, tries = [], dict.fromkeys(known, TRIES)
         for number, action in zip(self.numbers, actions, strict=True):
             text, clips = self.repertoire.texts[action], self.repertoire.clips[action]
             if drawn := next(filter(None, (resolver.draw(action, rng) for _ in range(tries[action]))), None):
@@ -58,7 +58,7 @@ class Chunk:
         clips = self.repertoire.every_clip
         scans = [clip.mesh for clip in {clip.object_name: clip for clip in clips}.values()]
         shapes = [random_shape(scans, rng) for _ in self.numbers[::EXAMPLES_A_SHAPE]]
-        return Resolver(self.repertoire.clips, self.repertoire.habits, shapes, Postures.of(clips), self.config.stride)
+        return Resolver(self.repertoire.clips, self.repertoire.actions, shapes, Postures.of(clips), self.config.stride)
 
 
 def _some(clips: list[Clip], rng: np.random.Generator) -> list[Clip]:

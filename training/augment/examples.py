@@ -8,17 +8,19 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import PALMS, TOES
-from rog_models.config import Habit, ModelConfig
+from rog_models.config import ModelConfig
+from rog_models.contacts import FEET, HANDS, Contact, contacts_from
+from rog_models.diffusion.conditions import Conditions, encoded_plan
+from rog_models.diffusion.features import FULL_WIDTH, Features
 from rog_models.geometry.rotations import inverted
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.networks.conditions import Conditions, guide_of
-from rog_models.networks.frames import FULL_WIDTH, Frames
-from rog_models.planning.plan import Plan
 from rog_models.quality import figures, obeys
-from rog_models.solve.contact import Contacts
+from rog_models.segment import Segment
+from rog_models.signals import runs, smoothed
+from rog_models.skills import Action
+from rog_models.solve.contact import ContactProblem
 from rog_models.solve.resting import settle
-from rog_models.timeline import runs, smoothed
 from training.augment.objects import varied
 from training.augment.posture import Postures
 from training.augment.redirect import random_plan, redirected
@@ -35,18 +37,18 @@ _MIRROR = torch.tensor([1.0, -1.0, 1.0]).diag()
 class Example:
     frames: Tensor  # (T, 297) key frames
     conditions: Conditions  # A batch of one.
-    planned: bool  # Whether it makes sense only with its guide.
+    planned: bool  # Whether it makes sense only with its plan.
 
     @classmethod
     def of(
-        cls, motion: Motion, shape: Shape, text: Tensor, config: ModelConfig, seed: int, plan: Plan | None
+        cls, motion: Motion, shape: Shape, text: Tensor, config: ModelConfig, seed: int, plan: Segment | None
     ) -> "Example":
-        """From a motion's key frames. Without a plan, the guide is read off the motion."""
+        """From a motion's key frames. Without a plan, one is read off the motion."""
         stride = config.stride
-        guide = guide_of(plan or _plan_of(motion, stride), stride)
-        track = plan.track[::stride] if plan else _track_of(motion, stride) * config.additions
-        conditions = Conditions.of(text, motion.offsets, shape, seed, guide)
-        return cls(Frames.of(motion, track, conditions.key_points[0]).pack(FULL_WIDTH), conditions, plan is not None)
+        encoded = encoded_plan(plan or _plan_of(motion, shape, stride), stride)[: len(motion)]
+        track = plan.track[::stride] if plan else _track_of(motion, stride) * config.track_frame
+        conditions = Conditions.of(text, motion.offsets, shape, seed, encoded)
+        return cls(Features.of(motion, track, conditions.key_points[0]).pack(FULL_WIDTH), conditions, plan is not None)
 
     @classmethod
     def as_captured(cls, clip: Clip, text: Tensor, config: ModelConfig, seed: int, mirrored: bool = False) -> "Example":
@@ -61,38 +63,38 @@ class Resolver:
     """Draws re-solved clips of each action, with every subject about as often as any other."""
 
     clips: dict[str, list[Clip]]
-    habits: dict[str, Habit]
+    actions: dict[str, Action]
     shapes: list[Shape]
     postures: Postures
     stride: int
 
-    def draw(self, action: str, rng: np.random.Generator) -> tuple[Motion, Shape, Plan | None] | None:
+    def draw(self, name: str, rng: np.random.Generator) -> tuple[Motion, Shape, Segment | None] | None:
         """Key frames, or None if the solver could not make this draw clean."""
-        habit, planned = self.habits[action], rng.random() < PLANNED_SHARE
-        clip = self._clip(action, rng)
+        action, planned = self.actions[name], rng.random() < PLANNED_SHARE
+        clip = self._clip(name, rng)
         motion, own, yaw = clip.motion, clip.shape, clip.person_yaw
         if rng.random() < 0.5:
             motion, own, yaw = motion.mirrored(), own.transformed(_MIRROR), -yaw
         motion, own = with_another_body(_retimed(motion, rng), own, rng)
-        shape, wish, plan = own, None, None
+        shape, grips, plan = own, None, None
         by_hand = bool(motion.touching[:, :2].any()) and not motion.touching[:, 2:].any()
         upright = motion.R_world_object[:, 2, 2].min() > 0.4
         if by_hand and (rng.random() > OWN_OBJECT_SHARE or not upright):
             yaw = yaw + rng.normal(0, 0.1)
-            shape = varied(self.shapes[rng.integers(len(self.shapes))], habit, rng)
-            motion, wish = with_another_object(
-                motion.object_turned(yaw), own.seen_from(yaw), shape, habit, self.postures, rng
+            shape = varied(self.shapes[rng.integers(len(self.shapes))], action, rng)
+            motion, grips = with_another_object(
+                motion.object_turned(yaw), own.seen_from(yaw), shape, action, self.postures, rng
             )
             if planned and motion.touching[:, :2].amax(0).all():
-                plan = random_plan(shape, habit, rng)
-                motion, wish = redirected(motion, wish, shape, habit, plan)
+                plan = random_plan(shape, action, rng)
+                motion, grips = redirected(motion, grips, shape, action, plan)
         if len(motion) > LONGEST:
             return None
         if plan is None:
             motion = motion.moved(inverted(motion.object[0]))
-        contacts = Contacts.of(settle(motion, shape), shape, wish)
-        solved = contacts.sketch(self.stride)
-        return (solved, shape, plan) if _is_clean(solved, contacts, habit, self.stride) else None
+        problem = ContactProblem.of(settle(motion, shape), shape, grips)
+        solved = problem.coarse(self.stride)
+        return (solved, shape, plan) if _is_clean(solved, problem, action, self.stride) else None
 
     def _clip(self, action: str, rng: np.random.Generator) -> Clip:
         clips = self.clips[action]
@@ -112,22 +114,24 @@ def _retimed(motion: Motion, rng: np.random.Generator) -> Motion:
     return motion.at(smoothed(clock, 5))
 
 
-def _is_clean(solved: Motion, contacts: Contacts, habit: Habit, stride: int) -> bool:
+def _is_clean(solved: Motion, problem: ContactProblem, action: Action, stride: int) -> bool:
     holding = solved.touching[:, :2] > 0.5
-    palm_miss = (solved.joints[:, PALMS] - contacts.grips.palms[::stride]).norm(dim=-1) * holding
-    toe_miss = (solved.joints[:, TOES] - contacts.feet.toes[::stride]).norm(dim=-1)
-    measured = figures(solved, contacts.shape)
+    palm_miss = (solved.joints[:, PALMS] - problem.hands.palms[::stride]).norm(dim=-1) * holding
+    toe_miss = (solved.joints[:, TOES] - problem.feet.toes[::stride]).norm(dim=-1)
+    measured = figures(solved, problem.shape)
     steady = measured["acceleration"] < 4.5 * stride**2 and measured["through_body"] < 0.02
-    return steady and palm_miss.max() < 0.04 and toe_miss.max() < 0.04 and obeys(solved, contacts.shape, habit)
+    return steady and palm_miss.max() < 0.04 and toe_miss.max() < 0.04 and obeys(solved, problem.shape, action.skill)
 
 
 def _track_of(motion: Motion, stride: int) -> Tensor:
     return smoothed(motion.object, 6 / stride)
 
 
-def _plan_of(motion: Motion, stride: int) -> Plan:
-    grasp, release = hold_of(motion)
+def _plan_of(motion: Motion, shape: Shape, stride: int) -> Segment:
+    """The plan that key frames would have followed."""
+    grasp, release = (stride * frame for frame in hold_of(motion))
     track, person, planted = (
         signal.repeat_interleave(stride, 0) for signal in (_track_of(motion, stride), motion.person, motion.planted)
     )
-    return Plan(track, person, planted, max(grasp * stride - 14, 0), grasp * stride, release * stride)
+    contacts = (*(Contact(hand, "object", grasp, release) for hand in HANDS), *contacts_from(planted, FEET, "world"))
+    return Segment(len(track), shape, track[0], 0.0, track, person, max(grasp - 14, 0), contacts)

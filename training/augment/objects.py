@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from trimesh import Trimesh
 
-from rog_models.config import Habit
 from rog_models.geometry.furniture import random_furniture
 from rog_models.geometry.shape import Shape
-from rog_models.planning.plan import handled_sides
+from rog_models.planning.planner import approach_yaws
+from rog_models.skills import Action
 from training.data.stance import COARSE_GRID
 
 # How often each kind of furniture is drawn; "scan" is one of the clips' own objects, stretched.
@@ -30,8 +30,8 @@ def random_shape(scans: Sequence[Trimesh], rng: np.random.Generator) -> Shape:
     return Shape.of(vertices - [*(low + high)[:2] / 2, low[2]], mesh.faces, COARSE_GRID)
 
 
-def varied(shape: Shape, habit: Habit, rng: np.random.Generator) -> Shape:
+def varied(shape: Shape, action: Action, rng: np.random.Generator) -> Shape:
     """A little larger or smaller, perhaps mirrored, with a side that suits the action towards -X."""
     scale = torch.tensor([1.0, float(rng.choice((-1, 1))), 1.0]) * rng.uniform(0.85, 1.1)
     shape = shape.transformed(scale.diag())
-    return shape.seen_from(rng.choice(handled_sides(shape, habit)) + rng.normal(0, 0.04))
+    return shape.seen_from(rng.choice(approach_yaws(shape, action.skill)) + rng.normal(0, 0.04))

@@ -10,7 +10,7 @@ from rog_models.body.kinematics import to_local, to_world
 from rog_models.body.skeleton import ANKLES, PALMS, TOES, body_height
 from rog_models.geometry.rotations import exp, inverted, log
 from rog_models.motion import Motion
-from rog_models.timeline import sampled
+from rog_models.signals import interpolated
 from training.data.clip import Clip
 
 _LEVELS = torch.linspace(0.05, 0.7, 14)  # Of the palms, as shares of the body's height.
@@ -50,4 +50,4 @@ class Postures:
 
     def _at(self, height: Tensor, motion: Motion) -> Tensor:
         level = (height / body_height(motion.offsets.numpy()) - _LEVELS[0]) / (_LEVELS[1] - _LEVELS[0])
-        return sampled(self.angles, level.clamp(0, len(_LEVELS) - 1))
+        return interpolated(self.angles, level.clamp(0, len(_LEVELS) - 1))

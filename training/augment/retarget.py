@@ -18,13 +18,13 @@ from rog_models.body.skeleton import (
     rest_positions,
     scaled_to,
 )
-from rog_models.config import Habit
 from rog_models.geometry.rotations import about_z, exp, log, on_floor, rotate, wrapped, yaw_of
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.planning.plan import WIDEST_GRIP
-from rog_models.solve.grips import Wish
-from rog_models.timeline import ease, runs, smoothed, steps
+from rog_models.planning.tuning import PLANNING
+from rog_models.signals import differences, ease, runs, smoothed
+from rog_models.skills import Action
+from rog_models.solve.grips import HandPoses
 from training.augment.posture import Postures
 
 MOST_TILT = 0.4  # Radians.
@@ -45,32 +45,32 @@ def with_another_body(motion: Motion, shape: Shape, rng: np.random.Generator) ->
 
 
 def with_another_object(
-    motion: Motion, old: Shape, new: Shape, habit: Habit, postures: Postures, rng: np.random.Generator
-) -> tuple[Motion, Wish]:
+    motion: Motion, old: Shape, new: Shape, action: Action, postures: Postures, rng: np.random.Generator
+) -> tuple[Motion, HandPoses]:
     """Both shapes have the person at their -X side. The new one goes where the hands took the old one."""
     touching = _steady_holds(motion.touching)
     hands, held = touching[:, :2].amax(0) > 0, touching.amax(-1) > 0
     palms = motion.in_object(motion.joints[:, PALMS])
     was = torch.stack([palms[touching[:, hand] > 0 if hands[hand] else held, hand].median(0).values for hand in (0, 1)])
-    wanted, normals = _wish(was, hands, old, new, habit, body_height(motion.offsets.numpy()), rng)
+    wanted, normals = _wanted_grips(was, hands, old, new, action, body_height(motion.offsets.numpy()), rng)
     old_grip, new_grip = was[hands].mean(0), new.points[torch.cdist(wanted[hands], new.points).argmin(1)].mean(0)
 
     grip_path = motion.from_object(old_grip[None])[:, 0]
-    rise = _rise(grip_path[:, 2], new_grip[2].item(), habit, rng)
+    rise = _rise(grip_path[:, 2], new_grip[2].item(), action, rng)
     share = _engagement(motion, *runs(held, bridge=len(held))[0])
     body = postures.adapted(motion, grip_path[:, 2], new_grip[2] + rise, share)
     followed = smoothed((body.joints - motion.joints)[:, PALMS][:, hands].mean(1) * held[:, None], 8)
     yaw, tilt = _turn(motion, old, new, rng)
-    if habit.effect == "pull":  # Only something low is pulled with its near edge raised.
+    if action.skill.tilts_only_low:  # Only something low is pulled with its near edge raised.
         tilt = tilt * ease((0.75 - new.bounds[1, 2]) / 0.3) * rng.random()
-    if habit.effect != "lift":  # On the floor, the object keeps one place in front of the body.
+    if not action.skill.carries:  # On the floor, the object keeps one place in front of the body.
         followed = rotate(about_z(yaw), rotate(about_z(-yaw), followed)[held].mean(0))
 
     R_world_object = about_z(yaw) @ exp(tilt)
     anchor = on_floor((grip_path + _held_constant(followed, held) - rotate(R_world_object, new_grip))[:, :2])
     anchor[:, 2] = rise - new.underside(R_world_object)
     rough = replace(body, anchor=anchor, R_world_object=R_world_object, touching=touching)
-    return rough, Wish(wanted.expand(len(rough), 2, 3), normals.expand(len(rough), 2, 3))
+    return rough, HandPoses(wanted.expand(len(rough), 2, 3), normals.expand(len(rough), 2, 3))
 
 
 def _steady_holds(touching: Tensor) -> Tensor:
@@ -85,26 +85,26 @@ def _steady_holds(touching: Tensor) -> Tensor:
     return steady
 
 
-def _wish(
-    was: Tensor, hands: Tensor, old: Shape, new: Shape, habit: Habit, stature: float, rng: np.random.Generator
+def _wanted_grips(
+    was: Tensor, hands: Tensor, old: Shape, new: Shape, action: Action, stature: float, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """(2, 3) places and normals: by the sides to lift or pull, from behind and above to push."""
     (near, right, _), (far, left, top) = new.bounds.tolist()
     middle, half_width, sides = (left + right) / 2, (left - right) / 2, torch.tensor([1.0, -1.0])
-    by_sides = habit.effect != "push" and bool(hands.all())
-    highest = stature * (rng.uniform(0.46, 0.54) if habit.effect == "lift" else rng.uniform(0.54, 0.64))
-    if habit.hand_height > 0.95:
+    by_sides = action.skill.grip == "sides" and bool(hands.all())
+    highest = stature * (rng.uniform(0.46, 0.54) if action.skill.carries else rng.uniform(0.54, 0.64))
+    if action.skill.overhead:
         highest = 0.15 + 0.25 * top
     z = min(top * rng.uniform(0.8, 1) - 0.02 if by_sides else top, highest)
 
-    if by_sides and half_width < WIDEST_GRIP:
-        depth = min((far - near) / 2, 0.28) if habit.effect == "lift" else min((far - near) / 3, 0.1)
+    if by_sides and half_width < PLANNING.widest_grip:
+        depth = min((far - near) / 2, 0.28) if action.skill.carries else min((far - near) / 3, 0.1)
         x, y, normal = near + depth, sides * (half_width + 0.02), sides[:, None] * torch.tensor([0.0, 1, 0])
     else:
         on_top = z == top
         x = near + on_top * min((far - near) / 4, 0.07)
         y = sides * min(half_width * rng.uniform(0.5, 0.8), rng.uniform(0.17, 0.28))
-        upwards = -0.8 if habit.effect == "lift" else 2.0 if on_top else 0.4
+        upwards = -0.8 if action.skill.carries else 2.0 if on_top else 0.4
         normal = torch.tensor([-1.0, 0, upwards]).expand(2, 3)
     if not hands.all():
         y = (was[:, 1] - old.bounds[:, 1].mean()).clamp(-0.5 * half_width, 0.5 * half_width)
@@ -115,13 +115,13 @@ def _wish(
     return places[(gaps + 0.3 * drops).argmin()], normalize(normal, dim=-1)
 
 
-def _rise(grip_height: Tensor, new_height: float, habit: Habit, rng: np.random.Generator) -> Tensor:
+def _rise(grip_height: Tensor, new_height: float, action: Action, rng: np.random.Generator) -> Tensor:
     """(T,): the new object's height over the floor, so that the hands carry it about where they did."""
-    if habit.effect != "lift":
+    if not action.skill.carries:
         return torch.zeros_like(grip_height)
     rise = (grip_height - grip_height[0].lerp(grip_height[-1], torch.linspace(0, 1, len(grip_height)))).clamp_min(0)
     peak = grip_height.max().item()
-    peak = min(peak, rng.uniform(0.95, 1.25)) if habit.hand_height < 0.95 else 0.93 * peak
+    peak = 0.93 * peak if action.skill.overhead else min(peak, rng.uniform(0.95, 1.25))
     return rise / rise.max() * max(peak - new_height, rng.uniform(0.22, 0.32))
 
 
@@ -134,7 +134,9 @@ def _turn(motion: Motion, old: Shape, new: Shape, rng: np.random.Generator) -> t
     if most > 1.2:
         return yaw[0] + motion.person[:, 2] - motion.person[0, 2], torch.zeros_like(tilt)
     larger = max((new.bounds.diff(dim=0).norm() / old.bounds.diff(dim=0).norm()).item(), 1)
-    return yaw[0] + wrapped(steps(yaw)).cumsum(0), tilt * min(rng.uniform(0.6, 1), MOST_TILT / (most + 1e-6)) / larger
+    return yaw[0] + wrapped(differences(yaw)).cumsum(0), tilt * min(
+        rng.uniform(0.6, 1), MOST_TILT / (most + 1e-6)
+    ) / larger
 
 
 def _engagement(motion: Motion, grasp: int, release: int) -> Tensor:

@@ -9,12 +9,13 @@ import torch
 from trimesh import Trimesh
 
 from rog_models.body.skeleton import TOE_HEIGHT, TOES
-from rog_models.contacts import with_contacts
+from rog_models.contacts import with_detected_contacts
 from rog_models.geometry.rotations import about_z, inverted, rotate
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
-from rog_models.quality import effect_of, figures, heights
-from rog_models.timeline import runs, smoothed
+from rog_models.quality import figures, outcome_of
+from rog_models.signals import runs, smoothed
+from rog_models.world import EMPTY_FLOOR
 from training.data.capture import Capture, Label
 from training.data.stance import Stance, Stances
 
@@ -39,7 +40,7 @@ class Clip(Label):
         R_world_object, shape = raw.R_world_object @ stance.R_upright_scan.T, stance.shape
         motion = replace(raw, anchor=raw.anchor + rotate(R_world_object, stance.anchor), R_world_object=R_world_object)
         motion, on_floor = _levelled(motion, shape)
-        motion = with_contacts(motion, shape)
+        motion = with_detected_contacts(motion, shape)
 
         quarters = round((_person_yaw(motion) - shape.square_yaw) / (math.pi / 2))
         yaw = shape.square_yaw + quarters * math.pi / 2
@@ -87,7 +88,7 @@ def _person_yaw(motion: Motion) -> float:
 
 
 def _is_sound(motion: Motion, shape: Shape) -> bool:
-    whole = hold_of(motion)[0] > 2 and effect_of(motion, shape) is not None
+    whole = hold_of(motion)[0] > 2 and outcome_of(motion, shape).effect is not None
     measured = figures(motion, shape)
     handled = measured["contact"] > 0.2 or bool(motion.touching[:, 2:].any())
     return whole and handled and measured["unheld"] < 0.25
@@ -100,7 +101,7 @@ def _levelled(motion: Motion, shape: Shape) -> tuple[Motion, bool]:
     Otherwise both move as one.
     """
     body_rise = TOE_HEIGHT - smoothed(motion.joints[:, TOES, 2].amin(-1), 12)
-    object_rise, usual = -heights(motion, shape)[0], body_rise.median()
+    object_rise, usual = -EMPTY_FLOOR.object_height(motion, shape)[0], body_rise.median()
     on_floor = bool(max((body_rise - usual).abs().max(), (object_rise - usual).abs()) < FLOOR_ERROR)
     pelvis, anchor = motion.pelvis.clone(), motion.anchor.clone()
     pelvis[:, 2] += body_rise if on_floor else usual

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from rog_models import InputError, Interaction
 from rog_models.body.smplx import SmplxBody
 from rog_models.language.clip import ClipText
-from rog_models.quality import effect_of
+from rog_models.quality import outcome_of
 from training.data import cache_of, read_clips
 from training.data.clip import Clip
 from training.data.folder import Folder
@@ -114,7 +114,7 @@ class Bench:
             return {"refused": 1, "obeys": 0}, None
         prepared = prepared_object(clip.stance)
         body = _body(self.smplx.one(f"SMPLX_{clip.gender.upper()}.npz"), clip.betas) if self.smplx else None
-        judged = Judge(prepared).score(made, effect_of(clip.motion, clip.shape), body)
+        judged = Judge(prepared).score(made, outcome_of(clip.motion, clip.shape).effect, body)
         motion = prepared.motion(made)
         score = {"refused": 0.0} | {_PAPER_NAMES.get(name, name): value for name, value in judged.items()}
         score |= hand_measures(motion, torch.from_numpy(made.object_vertices - made.object_anchor))

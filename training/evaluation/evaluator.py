@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_sequence
 
+from rog_models.diffusion.conditions import TEXT_WIDTH
+from rog_models.diffusion.embedding import Scaler
 from rog_models.geometry.rotations import inverted, to_6d
 from rog_models.motion import Motion
-from rog_models.networks.conditions import TEXT_WIDTH
-from rog_models.networks.embedding import Scaler
 from training.storage import load_tensors, reading, save_tensors
 
 FORMAT_VERSION = 1

@@ -10,14 +10,14 @@ from scipy.spatial.transform import Rotation
 from rog_models import Interaction
 from rog_models.geometry.rotations import composed
 from rog_models.geometry.shape import Shape
-from rog_models.planning.scene import FARTHEST_GOAL, PERSON_RANGE, footprint_gap
+from rog_models.request import FARTHEST_GOAL, PERSON_RANGE
 
 
 def random_scene(shape: Shape, rng: np.random.Generator) -> dict[str, Any]:
     """Options for `generate`: any start and body, a goal up to 6 m away, and often a yaw and waypoints."""
     start = np.array([*rng.uniform(-3, 3, 2), rng.uniform(-math.pi, math.pi)])
     person = torch.zeros(3)
-    while not PERSON_RANGE[0] < footprint_gap(person[:2], shape) < PERSON_RANGE[1]:
+    while not PERSON_RANGE[0] < shape.footprint_distance(person[:2]) < PERSON_RANGE[1]:
         person = torch.tensor([*rng.uniform(-2.5, 2.5, 2), rng.uniform(-math.pi, math.pi)]).float()
     bearing = rng.uniform(-math.pi, math.pi)
     way = rng.uniform(0.5, FARTHEST_GOAL) * np.array([math.cos(bearing), math.sin(bearing)])

@@ -14,7 +14,7 @@ from rog_models.geometry.rotations import inverted
 from rog_models.geometry.surface import Surface
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
-from rog_models.quality import effect_of, figures
+from rog_models.quality import figures, outcome_of
 
 Score = dict[str, float]
 
@@ -44,8 +44,8 @@ class Judge:
         if inside.any():
             inside[inside.clone()] = self._surface.encloses(skin[inside])
         return {
-            "obeys": float(effect_of(motion, shape) == effect),
-            **figures(motion, shape, self._surface.distance),
+            "obeys": float(outcome_of(motion, shape).effect == effect),
+            **figures(motion, shape, distance=self._surface.distance),
             "skin_inside": inside.any(-1).float().mean().item(),
             "seconds": clip.duration,
         }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from rog_models.networks.weights import Weights
+from rog_models.diffusion.weights import Weights
 from training.data.clip import Clip
 from training.dataset import Dataset
 from training.evaluation.ablations import Row
@@ -31,10 +31,10 @@ class Study:
     _datasets: dict[Path, Dataset] = field(default_factory=dict)
 
     def repertoire(self, recipe: Recipe) -> Repertoire:
-        choosy = recipe.model.additions
-        if choosy not in self._repertoires:
-            self._repertoires[choosy] = Repertoire.of(self.clips, choosy)
-        return self._repertoires[choosy]
+        sound_only = recipe.sound_clips_only
+        if sound_only not in self._repertoires:
+            self._repertoires[sound_only] = Repertoire.of(self.clips, sound_only)
+        return self._repertoires[sound_only]
 
     def results(self, name: str, row: Row, bench: Bench) -> Results:
         path = self.folder / f"results-{_digest(row.recipe, row.method, bench.notes)}.json"
@@ -53,10 +53,10 @@ class Study:
         if row.method.guidance.steps:
             networks.train("relation", replace(run, checkpoint=self.folder / f"relation-{_digest(recipe)}.safetensors"))
         generator, relation = (part.eval().requires_grad_(False) for part in (networks.generator, networks.relation))
-        return Weights(recipe.model, repertoire.habits, repertoire.texts, generator, relation)  # type: ignore[arg-type]
+        return Weights(recipe.model, repertoire.actions, repertoire.texts, generator, relation)  # type: ignore[arg-type]
 
     def _dataset(self, recipe: Recipe) -> Dataset:
-        folder = self.folder / f"examples-{_digest(recipe.examples, recipe.model.additions, recipe.model.stride)}"
+        folder = self.folder / f"examples-{_digest(recipe.examples, recipe.model.track_frame, recipe.model.stride)}"
         if folder not in self._datasets:
             self._datasets[folder] = prepared(folder, self.repertoire(recipe), recipe, self.seed)
         return self._datasets[folder]

@@ -1,0 +1,44 @@
+"""The quality gate: which results are good, which will do, and which are broken. docs/quality.md has the figures."""
+
+from typing import NamedTuple
+
+
+class Limit(NamedTuple):
+    broken: float  # A result over this is never returned.
+    good: float | None = None  # Up to this, no other candidate is tried for this figure's sake.
+
+
+LIMITS = {
+    "unheld": Limit(0.1, good=0.02),
+    "grip_gap": Limit(8.0, good=4.5),
+    "slip": Limit(6.0, good=2.5),
+    "slide": Limit(0.4, good=0.15),
+    "through_body": Limit(0.04, good=0.0),
+    "penetration": Limit(3.0, good=2.5),
+    "sunk": Limit(2.0),
+    "acceleration": Limit(6.0),
+}
+
+
+class GateTuning(NamedTuple):
+    rounds: int = 3  # Of fresh candidates, before a request is refused.
+    solves: int = 3  # Candidates that are solved in a round, at most.
+    retreat: float = 0.04  # Metres further from the object at each try: most faults are of a body that is too close.
+    disobeying: float = 1.0  # Metres of correction that a candidate is charged if it does the wrong thing,
+    holding_on: float = 0.5  # and if it does not let go by itself.
+
+
+GATE = GateTuning()
+
+
+def faults(quality: dict[str, float]) -> list[str]:
+    """What makes a result with these figures broken, if anything."""
+    over = {name: limit.broken for name, limit in LIMITS.items() if not quality[name] <= limit.broken}
+    found = [f"{name} is {quality[name]:.2f}, over {most}" for name, most in over.items()]
+    return found + ["it does not do what was asked"] * (quality.get("obeys", 1) < 1)
+
+
+def excess(quality: dict[str, float]) -> float:
+    """How far a result is from good: zero if it is good, and over 100 if it is broken."""
+    over = (max(quality[name] - good, 0) / broken for name, (broken, good) in LIMITS.items() if good is not None)
+    return sum(over) + 100 * len(faults(quality))

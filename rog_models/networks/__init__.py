@@ -1,1 +1,0 @@
-"""The generator and the relation model."""

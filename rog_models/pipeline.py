@@ -1,0 +1,130 @@
+"""The way of a request. Its words have become steps, and each goes: plan, sample, guide, solve, gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import NamedTuple
+
+import torch
+from numpy.random import Generator as Rng
+from torch import Tensor
+
+from rog_models.diffusion.sample import Sample
+from rog_models.diffusion.sampler import Sampler
+from rog_models.errors import QualityError, SceneError
+from rog_models.gate import GATE, excess, faults
+from rog_models.geometry.rotations import about_z
+from rog_models.interaction import Interaction
+from rog_models.language.clip import ClipText
+from rog_models.motion import Motion
+from rog_models.planning.planner import plan
+from rog_models.progress import Progress, map_on_threads
+from rog_models.quality import figures, obeys
+from rog_models.request import Request
+from rog_models.solve.field import fitted_to_field
+from rog_models.solve.ranking import correction_needed
+from rog_models.solve.segments import solve_segment
+from rog_models.steps import Step
+
+
+class Attempt(NamedTuple):
+    """One finished sample of one step."""
+
+    motion: Motion  # In the scene frame.
+    key_points: Tensor  # (24, 3), in the object frame
+    quality: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    sampler: Sampler
+    clip: ClipText
+    solve: bool  # Whether free requests are solved and gated too. If not, their results are the networks' own.
+
+    def run(self, request: Request, rngs: dict[int, Rng], progress: Progress) -> list[Interaction]:
+        """A result for each seed of `rngs`, which depends on that seed's random numbers alone."""
+        if request.is_directed and not self.sampler.weights.config.plan_features:
+            raise SceneError(
+                "These weights, of the paper's preset, take no person_at, goal, via, unusual duration or sequence."
+            )
+        if self.sampler.threads == 1 or len(rngs) == 1:
+            made = self._steps(request, list(rngs.values()), progress)
+        else:
+            made = map_on_threads(
+                lambda rng: self._steps(request, [rng], Progress())[0], rngs.values(), self.sampler.threads, progress
+            )
+        return [_result(request, seed, attempts) for seed, attempts in zip(rngs, made, strict=True)]
+
+    @torch.no_grad()
+    def _steps(self, request: Request, rngs: list[Rng], progress: Progress) -> list[tuple[Attempt, ...]]:
+        """For each variation, an attempt for each step, which continues from the last frame of the one before."""
+        previous, by_step = [request.previous] * len(rngs), []
+        for index, step in enumerate(request.steps):
+            by_step.append(self._step(request, step, previous, rngs, progress.part(index, len(request.steps))))
+            previous = [attempt.motion[-1:] for attempt in by_step[-1]]
+        return list(zip(*by_step, strict=True))
+
+    def _step(
+        self, request: Request, step: Step, previous: Sequence[Motion | None], rngs: list[Rng], progress: Progress
+    ) -> list[Attempt]:
+        """Each variation's best attempt. Those that are broken get fresh candidates, for a few rounds."""
+        weights, solve = self.sampler.weights, self.solve or request.is_directed
+        by_action = weights.config.text == "action"
+        text = weights.action_texts[step.action] if by_action else self.clip.embed([request.command])[0]
+        attempts: list[list[Attempt]] = [[] for _ in rngs]
+        waiting = list(range(len(rngs)))
+        for round_ in range(GATE.rounds):
+            segments = [plan(request, step, previous[i], self.sampler.candidates, rngs[i]) for i in waiting]
+            tick = partial(progress.part(0, 2), "sampling")
+            candidates = self.sampler.sample(segments, [rngs[i] for i in waiting], text, request.offsets, tick)
+            for done, (i, samples) in enumerate(zip(waiting, candidates, strict=True)):
+                ranked = sorted(samples, key=partial(_cost, request, step))[: GATE.solves]
+                for tries, sample in enumerate(ranked, start=2 * round_):
+                    progress.part(1, 2)("solving", done / len(waiting))
+                    attempts[i].append(self._attempt(request, step, sample, solve, tries * GATE.retreat))
+                    if not solve or not excess(attempts[i][-1].quality):
+                        break
+            best = [min(own, key=lambda attempt: excess(attempt.quality)) for own in attempts]
+            waiting = [i for i in waiting if solve and faults(best[i].quality)]
+            if not waiting:
+                return best
+        raise QualityError(
+            f"Every attempt to {step.action} this object came out broken; in the best, "
+            f"{'; '.join(faults(best[waiting[0]].quality))}. Try another seed, action or scene."
+        )
+
+    def _attempt(self, request: Request, step: Step, sample: Sample, solve: bool, retreat: float) -> Attempt:
+        """Guide a sample, solve it, and measure it."""
+        segment, key_frames = sample.segment, sample.key_frames
+        if (guide := self.sampler.final_guide) is not None:
+            key_frames = fitted_to_field(key_frames, *guide.propose(key_frames, sample.conditions))
+        motion = sample.in_scene(key_frames)
+        if solve:
+            motion = solve_segment(motion, segment, request.world, retreat)
+        quality = figures(motion, segment.shape, request.world)
+        quality["obeys"] = float(_obeys(request, step, sample, motion))
+        key_points = sample.conditions.key_points[0] @ about_z(torch.tensor(segment.approach_yaw)).T
+        return Attempt(motion.object_turned(-segment.approach_yaw), key_points, quality)
+
+
+def _cost(request: Request, step: Step, sample: Sample) -> float:
+    """Metres by which the solve would have to correct a sample. The cheapest is tried first."""
+    motion = sample.preview()
+    cost = correction_needed(motion, sample.segment.shape, request.world)
+    cost += GATE.disobeying * (not _obeys(request, step, sample, motion))
+    return cost + GATE.holding_on * bool(motion.touching[-1].max() > 0.5)
+
+
+def _obeys(request: Request, step: Step, sample: Sample, motion: Motion) -> bool:
+    return obeys(motion, sample.segment.shape, request.actions[step.action].skill, step.hands, request.world)
+
+
+def _result(request: Request, seed: int, attempts: Sequence[Attempt]) -> Interaction:
+    """The steps on one timeline, in the world frame. Each starts with the frame that the one before ended on."""
+    (motion, key_points, quality), *later = attempts
+    if later:
+        motion = reduce(Motion.followed_by, (attempt.motion[1:] for attempt in later), motion)
+        quality = figures(motion, request.object.shape, request.world)
+        quality["obeys"] = min(attempt.quality["obeys"] for attempt in attempts)
+    about = {"command": request.command, "seed": seed, "actions": tuple(step.action for step in request.steps)}
+    return request.object.interaction(motion.moved(request.T_world_scene), key_points, quality=quality, **about)

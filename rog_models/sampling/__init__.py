@@ -1,1 +1,0 @@
-"""The noise schedule, the samplers and IDF guidance."""

@@ -1,0 +1,84 @@
+"""The solve's tuning numbers, in metres and radians unless they count frames.
+
+A weight is one over the error that costs 1. A blur is a Gaussian's standard deviation, in frames.
+"""
+
+from typing import NamedTuple
+
+
+class SolveTuning(NamedTuple):
+    # The solver.
+    pelvis_compliance: tuple[float, float, float] = 0.035, 0.035, 0.05  # The joints' are in body/limits.py.
+    longest_step: float = 0.5  # In one iteration.
+    at_limit: float = 0.02  # A joint this near its limit is held there.
+    # The coarse pass, on every few frames; then the fine one, on all.
+    stride: int = 3
+    coarse_iterations: int = 8
+    coarse_blur: float = 2.4  # Of the change, between iterations.
+    upsampling_blur: float = 2.2  # Of the coarse pass's change.
+    fine_iterations: int = 3
+    fine_gain: float = 1.5  # On the weights of the hands and feet.
+    fine_trunk: float = 0.15  # The trunk's share of its compliance, which keeps it smooth.
+    # Weights. Of a pair, the second is added as the hand closes in or the foot comes to stand.
+    palm_weights: tuple[float, float] = 60.0, 190.0
+    toe_weights: tuple[float, float] = 100.0, 200.0
+    sole_weights: tuple[float, float] = 6.0, 24.0
+    palm_facing_weight: float = 7.0
+    collision_weight: float = 125.0
+    # IDF guidance.
+    field_weight: float = 60.0
+    field_damping: float = 2.0  # Across the directions that distances tell little about.
+    field_iterations: int = 2
+    # Collisions.
+    gap: float = 0.01  # Left between the body and the object.
+    free_hand_gap: float = 0.045  # More for a hand that holds nothing, so that it does not seem to brush the object.
+    holding_hand_gap: float = -0.02
+    fade: float = 0.015  # A sphere that has only just come out is held there, less firmly over this distance.
+    deepest: float = 0.1  # The most that a sphere is asked to move in one iteration.
+    room_beneath: float = 0.12  # Under an object that is lower than this, there is no way out.
+    step_back: float = 0.3  # The farthest that the whole body is moved to free the legs,
+    step_back_overlap: float = 0.02  # which leaves this much for the solver.
+    # The object.
+    object_blur: float = 1.5
+    hover: float = 0.025  # A height under this is noise, and the object rests.
+    wobble: float = 0.03  # Likewise a tilt.
+    moving_speed: float = 0.2  # Over this many m/s,
+    moving_height: float = 0.08  # or this height, it must be touched.
+    helping_hand: float = 0.7  # A hand is then put on it if it is this likely there, beside the likelier hand.
+    shortest_hold: int = 12  # Nor does a hand let go for less.
+    settling: int = 6  # After a grasp and before a release, the object's motion fades over these frames.
+    letting_go: int = 14  # The last frames, in which a hold that the segment does not keep must have ended.
+    # Grips. Costs are in metres from the generated palm.
+    grip_candidates: int = 96
+    facing_reward: float = 0.07  # For a surface that faces the palm.
+    lowest_grip: float = 0.035
+    low_cost: float = 2.0  # For each metre under that.
+    carried_height: float = 0.15  # An object that rises this far is carried,
+    on_top_cost: float = 0.15  # and not by palms laid on top of it.
+    hand_width: float = 0.11
+    crowding_cost: float = 1.5  # For each metre by which two grips are nearer than that.
+    arm_length: float = 0.62
+    forearm_points: tuple[float, float, float] = 0.1, 0.18, 0.26  # From the wrist towards the shoulder.
+    forearm_radius: float = 0.03
+    blocked_cost: float = 0.5  # For each metre by which one of those is nearer to the surface.
+    reaching: int = 11  # Frames in which a hand closes in on its grip, or leaves it.
+    reaching_arc: float = 0.05  # How far it then bows out from the surface,
+    reaching_gap: float = 0.08  # and how far it keeps clear at first.
+    # Feet.
+    flat_pitch: float = 0.04  # A foot that is pitched less is flat.
+    pitch_range: tuple[float, float] = -0.25, 0.9  # From toes up to heel up.
+    swing_heights: tuple[float, float, float] = (
+        0.028,
+        0.055,
+        0.15,
+    )  # The least for a short step and a long one; the most.
+    swing_rise: float = 0.06  # The least height grows by this for each metre of stride.
+    swing_stray: float = 0.1  # The farthest that a foot leaves its straight path.
+    swerve_height: float = 0.04  # A foot swerves round the object once it is this far up.
+    toe_bend_height: float = 0.06  # Toes that are lower than this bend to lie on the floor.
+    # The first frames, where they are given.
+    first_frame_hold: int = 12  # The solver's changes fade in over these frames,
+    first_frame_blend: int = 24  # and the given pose fades out over these.
+
+
+SOLVE = SolveTuning()
