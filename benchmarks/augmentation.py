@@ -5,19 +5,19 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from training.action_set import ActionSet
 from training.command import run_command
 from training.data import read_clips
 from training.preparation import prepared
 from training.presets import PRESETS
-from training.repertoire import Repertoire
 
 
 def main(data: Path, examples: int = 1000) -> None:
-    repertoire = Repertoire.of(read_clips(data, "train"), sound_only=True)
+    action_set = ActionSet.of(read_clips(data, "train"), sound_only=True)
     for count in examples, 10 * examples:
         with tempfile.TemporaryDirectory() as folder:
             start = time.perf_counter()
-            prepared(Path(folder), repertoire, replace(PRESETS["starter"], examples=count), 0)
+            prepared(Path(folder), action_set, replace(PRESETS["starter"], examples=count), 0)
             print(f"{count:,} examples: {time.perf_counter() - start:.0f} s", flush=True)
 
 

@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 
+from training.action_set import ActionSet
 from training.command import run_command
 from training.data import read_clips
 from training.preparation import prepared
 from training.presets import PRESETS
-from training.repertoire import Repertoire
 
 
 def benchmark(data: Path, clips: int = 5000) -> None:
@@ -28,7 +28,7 @@ def benchmark(data: Path, clips: int = 5000) -> None:
         with _measured("Reading them again", folder):
             found = read_clips(folder / "data", "train")
         with _measured("The paper's examples", folder):
-            dataset = prepared(folder / "examples", Repertoire.of(found, sound_only=False), PRESETS["paper"], 0)
+            dataset = prepared(folder / "examples", ActionSet.of(found, sound_only=False), PRESETS["paper"], 0)
         print(f"{len(dataset.examples)} examples, {sum(len(example.frames) for example in dataset.examples)} frames")
 
 

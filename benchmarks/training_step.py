@@ -14,8 +14,8 @@ from training.augment.examples import Example
 from training.dataset import Dataset
 from training.networks import PARTS, Networks
 from training.presets import PRESETS
-from training.step import Stepper
-from training.team import Team
+from training.process_group import ProcessGroup
+from training.step import TrainStep
 
 WAYS = {"Eager fp32": (False, False), "`--precision mixed`": (True, False), "And `--compile`": (True, True)}
 WARM_UP = 3  # Steps: to compile, to record the CUDA graph, and to replay it.
@@ -23,7 +23,7 @@ WARM_UP = 3  # Steps: to compile, to record the CUDA graph, and to replay it.
 
 def main(device: str | None = None, frames: int = 128, steps: int = 20, rounds: int = 3) -> None:
     """Print the median of some rounds of whole steps: drawing the batch, the losses, the gradients and AdamW."""
-    team, paper = Team(chosen_device(device)), PRESETS["paper"]
+    group, paper = ProcessGroup(chosen_device(device)), PRESETS["paper"]
     clips = [Example(torch.randn(frames, FULL_WIDTH), Conditions.blank(1, frames), False) for _ in range(256)]
     dataset = Dataset(clips, paper.model)
     print("| Network | Batch | Way | ms a step | Times faster |\n|---|---|---|---|---|")
@@ -31,17 +31,17 @@ def main(device: str | None = None, frames: int = 128, steps: int = 20, rounds: 
         times = []
         for way, (mixed, compiled) in WAYS.items():
             networks = Networks.new(dataset, replace(paper, batch=batch, mixed_precision=mixed), 0)
-            stepper = Stepper(getattr(networks, part), networks.losses, networks.recipe, dataset, team, compiled)
-            _step_time(stepper, WARM_UP)
-            times.append(np.median([_step_time(stepper, steps) for _ in range(rounds)]))
+            train_step = TrainStep(getattr(networks, part), networks.losses, networks.recipe, dataset, group, compiled)
+            _step_time(train_step, WARM_UP)
+            times.append(np.median([_step_time(train_step, steps) for _ in range(rounds)]))
             print(f"| {part} | {batch} | {way} | {times[-1]:,.1f} | {times[0] / times[-1]:.1f} |", flush=True)
 
 
-def _step_time(stepper: Stepper, steps: int) -> float:
+def _step_time(train_step: TrainStep, steps: int) -> float:
     start = time.perf_counter()
     for number in range(steps):
-        stepper.step(0, number)
-    stepper.learner.check_finite(steps)  # It waits for the GPU.
+        train_step.step(0, number)
+    train_step.state.check_finite(steps)  # It waits for the GPU.
     return 1000 * (time.perf_counter() - start) / steps
 
 

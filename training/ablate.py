@@ -9,13 +9,13 @@ from rog_models.errors import InputError
 from rog_models.runtime import chosen_device
 from training.command import run_command
 from training.data import read_clips
+from training.evaluation.ablation_runs import AblationRuns
 from training.evaluation.ablations import Row, Size, rows_of
-from training.evaluation.bench import PAPER_COLUMNS, Bench, Part
 from training.evaluation.intervals import markdown
-from training.evaluation.study import Study
-from training.session import claim
+from training.evaluation.scored_set import PAPER_COLUMNS, Part, ScoredSet
+from training.process_group import ProcessGroup
 from training.storage import save_json
-from training.team import Team
+from training.trainer import claim
 
 COLUMNS = (*PAPER_COLUMNS, "unheld", "obeys")
 
@@ -53,11 +53,13 @@ def ablate(
     chosen, where = _chosen(rows_of(size, steps), rows), chosen_device(device)
     training = [clip for clip in read_clips(data, "train") if not (hold_out and clip.for_validation)]
     claim(out, training, seed=seed)
-    study = Study(out, training, Team(where), seed)
-    actions = [study.repertoire(row.recipe).actions for row in chosen.values() if row.recipe.model.text == "action"]
-    bench = Bench.of(data, clips, lambda clip: all(clip.action in known for known in actions), seeds, where, smplx)
+    runs = AblationRuns(out, training, ProcessGroup(where), seed)
+    actions = [runs.action_set(row.recipe).actions for row in chosen.values() if row.recipe.model.text == "action"]
+    scored_set = ScoredSet.of(
+        data, clips, lambda clip: all(clip.action in known for known in actions), seeds, where, smplx
+    )
 
-    results = {"real": bench.real()} | {name: study.results(name, row, bench) for name, row in chosen.items()}
+    results = {"real": scored_set.real()} | {name: runs.results(name, row, scored_set) for name, row in chosen.items()}
     table = {name: found.estimates() for name, found in results.items()}
     differences = {
         f"{name}, less {row.against}": results[name].less(results[row.against]).estimates()
@@ -66,8 +68,14 @@ def ablate(
     }
     columns = [name for name in COLUMNS if any(name in row for row in table.values())]
     print(markdown("Row", table, columns), markdown("Paired difference", differences, columns), sep="\n\n", end="\n\n")
-    print(*bench.notes, sep="\n")
-    report = {"format_version": 1, "rows": table, "differences": differences, "notes": bench.notes, "settings": chosen}
+    print(*scored_set.notes, sep="\n")
+    report = {
+        "format_version": 1,
+        "rows": table,
+        "differences": differences,
+        "notes": scored_set.notes,
+        "settings": chosen,
+    }
     save_json(out / "ablations.json", report)
 
 

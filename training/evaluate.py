@@ -15,10 +15,10 @@ from rog_models.diffusion.weights import STARTER, Weights
 from rog_models.runtime import chosen_device
 from training.command import run_command
 from training.data import read_clips
-from training.evaluation.bench import Bench, Part
-from training.evaluation.imitation import Imitator, Method, can_imitate
+from training.evaluation.matched import MatchedGenerator, Method, can_match
 from training.evaluation.meshes import designs, validation_meshes
-from training.evaluation.product import VERBS, Trial
+from training.evaluation.product import VERBS, ProductEvaluation
+from training.evaluation.scored_set import Part, ScoredSet
 from training.evaluation.table import paper_table
 from training.storage import save_json
 
@@ -70,8 +70,8 @@ def evaluate(
         rog = Synthesizer(weights, device, sampler, solve=solve, guidance=method.guidance)
         report |= _product(rog, data, meshes, seeds, scenes, picture)
     if data and only != "product" and not scenes:
-        bench = Bench.of(data, meshes, partial(can_imitate, loaded), seeds, where, smplx)
-        report["paper"] = paper_table(bench, Imitator(loaded, method, where))
+        scored_set = ScoredSet.of(data, meshes, partial(can_match, loaded), seeds, where, smplx)
+        report["paper"] = paper_table(scored_set, MatchedGenerator(loaded, method, where))
     if not report:
         raise InputError(f"Nothing to score: the paper's table needs --data, and the product's one of {VERBS}.")
     if json_file:
@@ -85,11 +85,13 @@ def _product(
     tested = read_clips(data, "test") if data and part == "test" else []
     seen = {clip.object_name for clip in training}
     scans = {clip.object_name: clip.mesh for clip in tested if clip.object_name not in seen}
-    trial = Trial.of(rog, validation_meshes() if part == "validation" else designs() | scans, seeds, scenes)
-    print(f"{len(trial.requests)} requests on {len(trial.judges)} {part} meshes")
-    report = trial.report(set(scans), training)
-    if picture and trial.made:
-        trial.save_picture(picture)
+    evaluation = ProductEvaluation.of(
+        rog, validation_meshes() if part == "validation" else designs() | scans, seeds, scenes
+    )
+    print(f"{len(evaluation.requests)} requests on {len(evaluation.scorers)} {part} meshes")
+    report = evaluation.report(set(scans), training)
+    if picture and evaluation.made:
+        evaluation.save_picture(picture)
     return report
 
 

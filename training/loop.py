@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from training.dataset import Dataset
 from training.presets import Recipe
-from training.step import Losses, Stepper
-from training.team import Team
+from training.process_group import ProcessGroup
+from training.step import Losses, TrainStep
 
 CHECKPOINT_EVERY = 250
 REPORT_EVERY = 20  # Reading a value makes the host wait for the GPU.
@@ -22,28 +22,28 @@ Watcher = Callable[[int, nn.Module, dict[str, float]], None]  # Told the steps d
 class Run:
     checkpoint: Path
     dataset: Dataset
-    team: Team
+    group: ProcessGroup
     seed: int
     compiled: bool = False
 
     def train(self, network: nn.Module, losses_of: Losses, recipe: Recipe, watch: Watcher | None) -> None:
-        stepper = Stepper(network, losses_of, recipe, self.dataset, self.team, self.compiled)
-        learner, steps = stepper.learner, recipe.steps
-        done = learner.resume(self.checkpoint) if self.checkpoint.exists() else 0
+        train_step = TrainStep(network, losses_of, recipe, self.dataset, self.group, self.compiled)
+        state, steps = train_step.state, recipe.steps
+        done = state.resume(self.checkpoint) if self.checkpoint.exists() else 0
         recent: dict[str, Tensor] = {}
-        title, quiet = f"Training {self.checkpoint.stem}", not self.team.leads or done >= steps
+        title, quiet = f"Training {self.checkpoint.stem}", not self.group.is_main or done >= steps
         bar = tqdm(range(done, steps), title, steps, initial=done, mininterval=2, smoothing=0.02, disable=quiet)
         for step in bar:
-            losses = stepper.step(self.seed, step)
+            losses = train_step.step(self.seed, step)
             recent = {name: recent.get(name, loss).lerp(loss, 0.02) for name, loss in losses.items()}
             saving = (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == steps
             if not saving and step % REPORT_EVERY:
                 continue
-            learner.check_finite(step + 1)
+            state.check_finite(step + 1)
             bar.set_postfix(report := {name: loss.item() for name, loss in recent.items()}, refresh=False)
-            if saving and self.team.leads:
-                learner.save(self.checkpoint, step + 1)
+            if saving and self.group.is_main:
+                state.save(self.checkpoint, step + 1)
                 if watch:
-                    watch(step + 1, learner.result.eval(), report)
+                    watch(step + 1, state.result.eval(), report)
                     network.train()
-        network.eval().load_state_dict(learner.result.state_dict())
+        network.eval().load_state_dict(state.result.state_dict())

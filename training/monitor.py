@@ -11,13 +11,13 @@ import torch
 from rog_models.config import Guidance
 from rog_models.diffusion.weights import Weights
 from rog_tools.render.pictures import sheet
+from training.action_set import ActionSet, texts_of
 from training.augment.examples import Example
 from training.data.clip import Clip
 from training.dataset import Batch, stacked
-from training.evaluation.imitation import Imitator, Method
+from training.evaluation.matched import MatchedGenerator, Method
 from training.networks import Networks, Part
-from training.repertoire import Repertoire, texts_of
-from training.team import Team
+from training.process_group import ProcessGroup
 
 VALIDATION_CLIPS = 64
 PICTURED_CLIPS = 3
@@ -28,7 +28,7 @@ PICTURES_EVERY = 1000  # Steps.
 class Monitor:
     folder: Path
     networks: Networks
-    repertoire: Repertoire
+    action_set: ActionSet
     held_out: list[Clip]  # Without any, the mirror images of training clips stand in.
     device: torch.device
 
@@ -51,26 +51,28 @@ class Monitor:
     def _picture(self, part: Part, network: Any) -> np.ndarray:
         """The networks' own results, guided once the relation model is being trained."""
         networks = replace(self.networks, **{part: network})
-        model, repertoire = networks.recipe.model, self.repertoire
-        weights = Weights(model, repertoire.actions, repertoire.texts, networks.generator, networks.relation)
+        model, action_set = networks.recipe.model, self.action_set
+        weights = Weights(model, action_set.actions, action_set.texts, networks.generator, networks.relation)
         method = Method("fast", solve=False, guidance=Guidance() if part == "relation" else Guidance(steps=0))
-        imitator = Imitator(weights, method, self.device)
-        made = [made for clip in self._clips[:PICTURED_CLIPS] for made in imitator.like(clip, 1) if made]
+        generator = MatchedGenerator(weights, method, self.device)
+        made = [made for clip in self._clips[:PICTURED_CLIPS] for made in generator.like(clip, 1) if made]
         return np.array(sheet(made, size=(160, 170)))
 
     @cached_property
     def _clips(self) -> list[Clip]:
-        clips = self._known or self.repertoire.every_clip
+        clips = self._known or self.action_set.every_clip
         return [clips[index] for index in np.random.default_rng(0).permutation(len(clips))[:VALIDATION_CLIPS]]
 
     @cached_property
     def _known(self) -> list[Clip]:
-        return [clip for clip in self.held_out if clip.action in self.repertoire.actions]
+        return [clip for clip in self.held_out if clip.action in self.action_set.actions]
 
     @cached_property
     def _batches(self) -> list[Batch]:
         model, size = self.networks.recipe.model, self.networks.recipe.relation_batch
-        pairs = zip(self._clips, texts_of(self._clips, self.repertoire.texts, model), strict=True)
+        pairs = zip(self._clips, texts_of(self._clips, self.action_set.texts, model), strict=True)
         examples = [Example.as_captured(clip, text, model, 0, mirrored=not self._known) for clip, text in pairs]
         batches = (stacked(examples[start : start + size], model.patch) for start in range(0, len(examples), size))
-        return [Team(self.device).share((frames, told._replace(plan=0 * told.plan))) for frames, told in batches]
+        return [
+            ProcessGroup(self.device).share((frames, told._replace(plan=0 * told.plan))) for frames, told in batches
+        ]

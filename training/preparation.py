@@ -5,29 +5,29 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from training.action_set import ActionSet, texts_of
 from training.augment.drawing import Chunk
 from training.augment.examples import Example
 from training.dataset import Dataset, save_examples
 from training.presets import Recipe
-from training.repertoire import Repertoire, texts_of
 
 CHUNK = 500
 
 
-def prepared(folder: Path, repertoire: Repertoire, recipe: Recipe, seed: int) -> Dataset:
-    count = recipe.examples or len(repertoire.every_clip)
+def prepared(folder: Path, action_set: ActionSet, recipe: Recipe, seed: int) -> Dataset:
+    count = recipe.examples or len(action_set.every_clip)
     chunks = {
         folder / f"{start:08}.safetensors": range(count)[start : start + CHUNK] for start in range(0, count, CHUNK)
     }
     if missing := {path: numbers for path, numbers in chunks.items() if not path.exists()}:
-        (_resolve if recipe.examples else _copy)(missing, repertoire, recipe, seed)
+        (_augment if recipe.examples else _copy)(missing, action_set, recipe, seed)
     return Dataset.load(folder, recipe.model)
 
 
-def _resolve(chunks: dict[Path, range], repertoire: Repertoire, recipe: Recipe, seed: int) -> None:
+def _augment(chunks: dict[Path, range], action_set: ActionSet, recipe: Recipe, seed: int) -> None:
     """On every core; the result does not depend on how many there are."""
     workers = Parallel(n_jobs=-1 if len(chunks) > 1 else 1, return_as="generator_unordered", max_nbytes=None)
-    jobs = (delayed(_save)(path, Chunk.of(numbers, repertoire, recipe.model, seed)) for path, numbers in chunks.items())
+    jobs = (delayed(_save)(path, Chunk.of(numbers, action_set, recipe.model, seed)) for path, numbers in chunks.items())
     with tqdm(total=sum(map(len, chunks.values())), desc="Re-solving clips", unit="clip", smoothing=0) as bar:
         for made in workers(jobs):
             bar.update(made)
@@ -38,8 +38,8 @@ def _save(path: Path, chunk: Chunk) -> int:
     return len(chunk.numbers)
 
 
-def _copy(chunks: dict[Path, range], repertoire: Repertoire, recipe: Recipe, seed: int) -> None:
+def _copy(chunks: dict[Path, range], action_set: ActionSet, recipe: Recipe, seed: int) -> None:
     for path, numbers in tqdm(chunks.items(), "Making examples", unit="chunk"):
-        clips = repertoire.every_clip[numbers.start : numbers.stop]
-        pairs = zip(clips, texts_of(clips, repertoire.texts, recipe.model), strict=True)
+        clips = action_set.every_clip[numbers.start : numbers.stop]
+        pairs = zip(clips, texts_of(clips, action_set.texts, recipe.model), strict=True)
         save_examples(path, [Example.as_captured(clip, text, recipe.model, seed) for clip, text in pairs])

@@ -11,7 +11,7 @@ from rog_models.diffusion.weights import Weights
 from rog_models.errors import InputError
 from training.command import run_command
 from training.presets import PRESETS, RelationInput
-from training.session import Session
+from training.trainer import Trainer
 
 
 def train(
@@ -66,7 +66,7 @@ def train(
     if seed < 0:
         raise InputError(f"seed is {seed}; it must be at least 0.")
     recipe = recipe if steps is None else recipe.lasting(steps)
-    Session(data, out, recipe, seed, hold_out, start_from, compile).run(device)
+    Trainer(data, out, recipe, seed, hold_out, start_from, compile).run(device)
 
 
 if __name__ == "__main__":

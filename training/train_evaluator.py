@@ -9,8 +9,8 @@ from rog_models.errors import InputError
 from rog_models.runtime import chosen_device
 from training.command import run_command
 from training.data import read_clips
-from training.evaluation.bench import evaluator_file
 from training.evaluation.matching import EPOCHS, WIDTH, SelfCheck, fitted_evaluator
+from training.evaluation.scored_set import evaluator_file
 
 
 def train_evaluator(data: Path, width: int = WIDTH, epochs: int = EPOCHS, device: str | None = None) -> None:

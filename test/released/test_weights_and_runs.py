@@ -22,8 +22,9 @@ from rog_models.language.clip import ClipText
 from rog_models.language.reader import CommandReader
 from training.data import read_clips
 from training.dataset import load_examples
-from training.evaluation.bench import evaluator_file
+from training.evaluation.ablation_runs import _digest, _of_generator, _settings
 from training.evaluation.evaluator import Evaluator, features
+from training.evaluation.scored_set import evaluator_file
 from training.monitor import Monitor
 from training.presets import PRESETS
 from training.train import train
@@ -150,8 +151,8 @@ def test_prepared_clips_open_whole_and_are_not_made_again(stored):
     for key, tensor in tensors_in(stored / "cache" / "train" / "0.safetensors").items():
         number, name = key.split("/")
         assert torch.equal(getattr(clips[int(number)].motion, name), tensor), key
-    parts = [vars(part).values() for clip in clips for part in (clip.stance, clip.stance.shape)]
-    parts += [map(torch.tensor, (clip.stance.scan.vertices, clip.stance.scan.faces)) for clip in clips]
+    parts = [vars(part).values() for clip in clips for part in (clip.upright, clip.upright.shape)]
+    parts += [map(torch.tensor, (clip.upright.scan.vertices, clip.upright.scan.faces)) for clip in clips]
     loaded = (value for values in parts for value in values if isinstance(value, torch.Tensor))
     assert_holds(dict(enumerate(loaded)), stored / "cache" / "train" / "objects.safetensors")
 
@@ -162,3 +163,9 @@ def test_the_evaluator_opens_whole_and_gives_the_embeddings_that_it_gave(stored,
     motions = evaluator.motions([features(clip.motion) for clip in read_clips(stored / "data", "train")])
     assert_allclose(motions, outputs["evaluator/motions"], atol=1e-4)
     assert_allclose(evaluator.texts(torch.eye(2, 512)), outputs["evaluator/texts"], atol=1e-4)
+
+
+def test_the_ablations_files_keep_their_names_unless_a_later_setting_differs():
+    recipe = PRESETS["paper"]
+    assert (_digest(_of_generator(recipe)), _digest(_settings(recipe))) == ("18f158da11", "aeaf8062d5")
+    assert _of_generator(replace(recipe, warm_up=5)) != _of_generator(recipe)

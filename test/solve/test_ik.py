@@ -9,7 +9,7 @@ from rog_models.body.skeleton import PALMS, TOES, WRISTS
 from rog_models.geometry.rotations import log
 from rog_models.solve.ik import _fill_jacobian, _posed, _solve_regularised, solve_body
 from rog_models.solve.residuals import MOST_RESIDUALS, Pose, Residuals
-from rog_models.solve.terms import joints_at
+from rog_models.solve.terms import joints_at, palms_facing
 
 
 def test_the_analytic_jacobian_matches_finite_differences(motion):
@@ -55,5 +55,5 @@ def test_impossible_targets_leave_the_joints_within_their_limits(motion):
 def test_palms_turn_to_face_a_surface(motion):
     motion = motion[:1]
     up = torch.tensor([0, 0, 1.0]).expand(1, 2, 3)
-    solved = solve_body(motion, [palms(up, torch.full((1, 2), 50.0))], 12)
+    solved = solve_body(motion, [palms_facing(up, torch.full((1, 2), 50.0))], 12)
     assert solved.R_world_bone[0, WRISTS, 2, 2].min() > 0.97

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from rog_models.geometry.furniture import block
+from training.action_set import ActionSet
 from training.data import read_clips
 from training.preparation import prepared
 from training.presets import PRESETS
-from training.repertoire import Repertoire
-from training.session import Session
+from training.trainer import Trainer
 
 SMALL = {"width": 32, "layers": 1, "feed_forward": 32, "relation_width": 16, "relation_blocks": 1, "relation_heads": 2}
 
@@ -56,17 +56,17 @@ def tiny():
 
 
 @pytest.fixture(scope="session")
-def repertoire(clips):
-    return Repertoire.of(clips, sound_only=True)
+def action_set(clips):
+    return ActionSet.of(clips, sound_only=True)
 
 
 @pytest.fixture(scope="session")
-def dataset(repertoire, tiny, tmp_path_factory):
-    return prepared(tmp_path_factory.mktemp("examples"), repertoire, tiny["starter"], 0)
+def dataset(action_set, tiny, tmp_path_factory):
+    return prepared(tmp_path_factory.mktemp("examples"), action_set, tiny["starter"], 0)
 
 
 @pytest.fixture(scope="session")
 def trained(own_data, tiny, tmp_path_factory):
-    session = Session(own_data, tmp_path_factory.mktemp("weights"), replace(tiny["starter"], examples=4, ema=0.5))
-    session.run("cpu")
-    return session
+    trainer = Trainer(own_data, tmp_path_factory.mktemp("weights"), replace(tiny["starter"], examples=4, ema=0.5))
+    trainer.run("cpu")
+    return trainer

@@ -13,10 +13,10 @@ from rog_models.diffusion.relation import RelationModel
 from rog_models.diffusion.weights import Weights
 from training import ablate, evaluate
 from training.evaluation import ablations, distribution
-from training.evaluation.bench import Bench
 from training.evaluation.evaluator import Evaluator, features
-from training.evaluation.imitation import Imitator, Method, as_interaction
+from training.evaluation.matched import MatchedGenerator, Method, as_interaction
 from training.evaluation.matching import SelfCheck, fitted_evaluator
+from training.evaluation.scored_set import ScoredSet
 
 CPU = torch.device("cpu")
 
@@ -54,9 +54,9 @@ def test_the_table_tells_copies_from_the_wrong_action(evaluator, clips, monkeypa
     monkeypatch.setitem(distribution.FEWEST, "FID", 4)
     trained = [clip for clip in clips if not clip.for_validation]
     four = trained[:2] + trained[-2:]
-    bench = Bench(four, clips, 1, evaluator, None, [])
-    copies = bench.generated(lambda clip, count: [as_interaction(clip)], "copies").estimates()
-    lifts = bench.generated(lambda clip, count: [as_interaction(clips[0])], "lifts").estimates()
+    scored_set = ScoredSet(four, clips, 1, evaluator, None, [])
+    copies = scored_set.generated(lambda clip, count: [as_interaction(clip)], "copies").estimates()
+    lifts = scored_set.generated(lambda clip, count: [as_interaction(clips[0])], "lifts").estimates()
     assert (copies["top-2"].mean, lifts["top-2"].mean, copies["obeys"].mean, lifts["obeys"].mean) == (1, 0.5, 1, 0.5)
     assert copies["FID"].mean < 0.01 < 1 < lifts["FID"].mean and lifts["diversity"].mean == 0
 
@@ -64,7 +64,7 @@ def test_the_table_tells_copies_from_the_wrong_action(evaluator, clips, monkeypa
 def test_an_imitation_has_the_clips_body_and_the_same_noise_under_any_guidance(clips):
     weights = Weights.load()
     plain, again, guided = (
-        Imitator(weights, Method("fast", guidance=Guidance(steps=steps)), CPU).like(clips[0], 1)[0]
+        MatchedGenerator(weights, Method("fast", guidance=Guidance(steps=steps)), CPU).like(clips[0], 1)[0]
         for steps in (0, 0, 1)
     )
     assert np.array_equal(plain.joint_positions, again.joint_positions)
@@ -104,7 +104,7 @@ def test_rows_share_their_networks_and_a_second_run_repeats_nothing(own_data, ti
     assert [len(list(tmp_path.glob(f"{kind}-*"))) for kind in ("examples", "generator", "relation")] == [1, 3, 2]
     first = (tmp_path / "ablations.json").read_text()
     assert json.loads(first)["differences"]["guidance by the centroid, less IDF loss"]["FS"]["mean"] != 0
-    monkeypatch.delattr(Imitator, "like")
+    monkeypatch.delattr(MatchedGenerator, "like")
     ablate.ablate(own_data, tmp_path, **options)
     assert (tmp_path / "ablations.json").read_text() == first and "| key points, less no key" in capsys.readouterr().out
     with pytest.raises(InputError, match="There is no row 'magic'"):

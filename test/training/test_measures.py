@@ -12,12 +12,12 @@ from rog_models.geometry.furniture import block
 from rog_models.geometry.mesh import mesh_from_arrays
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
-from training.evaluation.bench import Results
 from training.evaluation.distribution import diversity, frechet_distance, r_precision, set_measures
 from training.evaluation.intervals import Estimate, markdown
 from training.evaluation.measures import hand_measures
 from training.evaluation.novelty import Neighbours
-from training.evaluation.scores import Judge, signature, summary
+from training.evaluation.scored_set import Results
+from training.evaluation.scores import MeshScorer, signature, summary
 
 X = torch.tensor([1.0, 0, 0])
 
@@ -61,7 +61,7 @@ def test_collision_and_sliding_of_a_body_that_glides_into_a_cabinet():
     prepared = PreparedObject.of(mesh_from_arrays(mesh.vertices, mesh.faces))
     motion = gliding(0.001, 8)
     motion = replace(motion, anchor=torch.tensor([3.0] * 6 + [0] * 2)[:, None] * X)
-    score = Judge(prepared).score(prepared.interaction(motion, torch.zeros(24, 3), command="", seed=0), "lift")
+    score = MeshScorer(prepared).score(prepared.interaction(motion, torch.zeros(24, 3), command="", seed=0), "lift")
     ankle = (motion.joints[0, 7, 2] - motion.joints[0, 10, 2]).item()
     assert (score["skin_inside"], score["obeys"]) == (0.25, 0)
     assert score["slide"] == pytest.approx(0.1 * 7 / 8 * (1 + 2 - 2 ** (ankle / 0.08)) / 2, rel=1e-3)

@@ -21,8 +21,8 @@ from rog_models.body.smplx import smplx_poses
 from training.data import behave, interactions, official, read_clips
 from training.data.folder import Folder
 from training.data.pickles import load_pickle
-from training.evaluation.bench import Bench
 from training.evaluation.measures import hand_measures
+from training.evaluation.scored_set import ScoredSet
 
 TO_SMPL = [1, 2, 0]  # SMPL's X is left, its Y up and its Z forward.
 
@@ -206,12 +206,12 @@ def test_collision_can_be_of_each_subjects_smplx_body(official_data, own_data, m
         kintree_table=np.array([[*PARENTS[:22], *[15] * 3, *[20] * 15, *[21] * 15], range(55)]),
     )
     plain, engulfing = (
-        Bench.of(official_data, "test", bool, 1, torch.device("cpu"), folder).real().estimates()["collision"].mean
+        ScoredSet.of(official_data, "test", bool, 1, torch.device("cpu"), folder).real().estimates()["collision"].mean
         for folder in (None, tmp_path)
     )
     assert plain < 0.1 and engulfing > 0.5
     with pytest.raises(InputError, match="leave out --smplx"):
-        Bench.of(own_data, "test", bool, 1, torch.device("cpu"), tmp_path)
+        ScoredSet.of(own_data, "test", bool, 1, torch.device("cpu"), tmp_path)
 
 
 def test_our_own_files(own_data, made):

@@ -20,16 +20,16 @@ from rog_models.diffusion.generator import Generator
 from rog_models.diffusion.paper import PaperSampler
 from rog_models.diffusion.relation import scaled_field
 from rog_models.diffusion.weights import Weights
-from training import loop, session, step
+from training import loop, step, trainer
 from training.evaluate import evaluate
-from training.learner import Learner
 from training.loop import Run
 from training.networks import PARTS, Networks
 from training.presets import PRESETS
-from training.team import Team
+from training.process_group import ProcessGroup
+from training.state import TrainState
 from training.train import train
 
-ALONE = Team(torch.device("cpu"))
+ALONE = ProcessGroup(torch.device("cpu"))
 
 
 def fit(dataset, recipe, folder, watch=None):
@@ -43,13 +43,13 @@ def fit(dataset, recipe, folder, watch=None):
 def same_reader(trained, monkeypatch):
     """Spares a test the training of another command reader."""
     reader = Synthesizer(trained.out)._reader
-    monkeypatch.setattr(session, "train_reader", lambda *arguments, **options: reader)
+    monkeypatch.setattr(trainer, "train_reader", lambda *arguments, **options: reader)
 
 
 def test_a_run_that_is_killed_again_and_again_ends_the_same(dataset, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 2)
     recipe = replace(tiny["starter"], ema=0.9, model=replace(tiny["starter"].model, dropout=0.1))
-    whole, calls, learn = fit(dataset, recipe, tmp_path / "whole"), [], Learner.learn
+    whole, calls, learn = fit(dataset, recipe, tmp_path / "whole"), [], TrainState.learn
 
     def dying(self, step):
         calls.append(step)
@@ -57,11 +57,11 @@ def test_a_run_that_is_killed_again_and_again_ends_the_same(dataset, tiny, tmp_p
             raise KeyboardInterrupt
         learn(self, step)
 
-    monkeypatch.setattr(Learner, "learn", dying)
+    monkeypatch.setattr(TrainState, "learn", dying)
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
             fit(dataset, recipe, tmp_path / "killed")
-    monkeypatch.setattr(Learner, "learn", learn)
+    monkeypatch.setattr(TrainState, "learn", learn)
     resumed = fit(dataset, recipe, tmp_path / "killed")
     assert calls[:8] == [0, 1, 2, 3, 2, 3, 4, 5]
     for part in PARTS:
@@ -107,7 +107,7 @@ def test_the_papers_compiled_step_is_one_graph_that_learns_as_the_eager_one(data
     learned = []
     for compiled in False, True:
         networks = Networks.new(dataset, recipe, 0)
-        step.Stepper(getattr(networks, part), networks.losses, recipe, dataset, ALONE, compiled).step(0, 0)
+        step.TrainStep(getattr(networks, part), networks.losses, recipe, dataset, ALONE, compiled).step(0, 0)
         learned.append(getattr(networks, part).state_dict())
     torch.testing.assert_close(*learned)
 
@@ -131,7 +131,7 @@ def test_the_output_is_a_weights_folder_with_curves_and_pictures(trained):
 
 
 def test_watching_a_run_does_not_change_it(trained, tmp_path):
-    dataset = session.Dataset.load(trained.out / "run" / "examples", trained.recipe.model)
+    dataset = trainer.Dataset.load(trained.out / "run" / "examples", trained.recipe.model)
     fit(dataset, trained.recipe, tmp_path)
     for name in (f"{part}.safetensors" for part in PARTS):
         torch.testing.assert_close(load_file(tmp_path / name), load_file(trained.out / "run" / name), atol=0, rtol=0)
@@ -173,7 +173,7 @@ def test_the_papers_preset_is_the_papers_recipe():
 
 
 def test_the_papers_preset_goes_from_clips_to_the_table(own_data, tiny, tmp_path, same_reader, capsys, monkeypatch):
-    session.Session(own_data, tmp_path, tiny["paper"].lasting(2), hold_out=True).run("cpu")
+    trainer.Trainer(own_data, tmp_path, tiny["paper"].lasting(2), hold_out=True).run("cpu")
     events = EventAccumulator(str(tmp_path / "run" / "tensorboard" / "generator")).Reload()
     assert {tag.split("/")[1] for tag in events.Tags()["scalars"]} == {"rec", "idf"}
     monkeypatch.setattr(PaperSampler, "steps", (999, 500, 100, 1, 0))

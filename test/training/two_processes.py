@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from safetensors.torch import save_file
 
-from training import session
+from training import trainer
 from training.presets import Recipe
 
 port, data, out, recipe = sys.argv[1:]
@@ -23,13 +23,13 @@ def noiseless(network, batch):
     }
 
 
-class Spying(session.Session):
-    def _train(self, networks, dataset, team, monitor):
-        super()._train(networks, dataset, team, monitor)
-        save_file(networks.relation.state_dict(), self.out / f"rank{team.rank}.safetensors")
-        for name, who in {"together": team, f"alone{team.rank}": session.Team(team.device)}.items():
+class Spying(trainer.Trainer):
+    def _train(self, networks, dataset, group, monitor):
+        super()._train(networks, dataset, group, monitor)
+        save_file(networks.relation.state_dict(), self.out / f"rank{group.rank}.safetensors")
+        for name, who in {"together": group, f"alone{group.rank}": trainer.ProcessGroup(group.device)}.items():
             fresh = self._networks(dataset).generator
-            run = session.Run(self.out / f"{name}.checkpoint", dataset, who, 0)
+            run = trainer.Run(self.out / f"{name}.checkpoint", dataset, who, 0)
             run.train(fresh, noiseless, self.recipe.lasting(1), None)
 
 

@@ -59,7 +59,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Resolver:
+class Augmenter:
     """Draws re-solved clips of each action, with every subject about as often as any other."""
 
     clips: dict[str, list[Clip]]

@@ -10,7 +10,7 @@ from rog_models.geometry.furniture import random_furniture
 from rog_models.geometry.shape import Shape
 from rog_models.planning.planner import approach_yaws
 from rog_models.skills import Action
-from training.data.stance import COARSE_GRID
+from training.data.upright import COARSE_GRID
 
 # How often each kind of furniture is drawn; "scan" is one of the clips' own objects, stretched.
 _KINDS = {"scan": 4, "box": 3, "chair": 3, "table": 3, "pole": 2, "bin": 2, "round": 2, "cabinet": 2, "bench": 1}

@@ -20,7 +20,7 @@ from rog_models.motion import Motion
 from training.data.capture import Capture, Split
 from training.data.clip import Clip, label_of
 from training.data.folder import Folder
-from training.data.stance import Stance, Stances
+from training.data.upright import UprightScan, UprightScans
 from training.storage import grouped, load_tensors, reading, save_json, save_tensors, within
 
 FORMAT_VERSION = 1  # Raise it also when `Clip.of` comes to give other numbers.
@@ -55,8 +55,8 @@ class Reader:
 
 
 def _write(cache: Path, captures: Iterator[Capture]) -> None:
-    pool = Stances()
-    stances: dict[Stance, int] = {}
+    pool = UprightScans()
+    uprights: dict[UprightScan, int] = {}
     index = []
     clips = (Clip.of(capture, pool) for capture in captures if len(capture.motion) >= FEWEST_FRAMES)
     for shard in count():
@@ -64,41 +64,41 @@ def _write(cache: Path, captures: Iterator[Capture]) -> None:
         rows: list[dict[str, Any]] = []
         for clip in islice(clips, SHARD):
             tensors |= grouped(len(rows), _tensors(clip.motion))
-            stance = stances.setdefault(clip.stance, len(stances))
-            rows.append(label_of(clip) | {"stance": stance, "yaw": clip.yaw, "sound": clip.sound})
+            upright = uprights.setdefault(clip.upright, len(uprights))
+            rows.append(label_of(clip) | {"stance": upright, "yaw": clip.yaw, "sound": clip.sound})
         if not rows:
             break
         save_tensors(cache / f"{shard}.safetensors", tensors, FORMAT_VERSION)
         index.append(rows)
-    scans = _write_objects(cache, list(stances))
+    scans = _write_objects(cache, list(uprights))
     save_json(cache / "index.json", {"format_version": FORMAT_VERSION, "scans": scans, "shards": index})
 
 
-def _write_objects(cache: Path, stances: list[Stance]) -> list[int]:
-    """Gives the number of each stance's scan."""
+def _write_objects(cache: Path, uprights: list[UprightScan]) -> list[int]:
+    """Gives the number of each one's scan."""
     numbers: dict[int, int] = {}
     tensors: dict[str, Tensor] = {}
-    for number, stance in enumerate(stances):
-        if id(stance.scan) not in numbers:
-            mesh = {"vertices": torch.tensor(stance.scan.vertices), "faces": torch.tensor(stance.scan.faces)}
-            tensors |= grouped(f"scan {numbers.setdefault(id(stance.scan), len(numbers))}", mesh)
-        tensors |= grouped(number, _tensors(stance.shape) | {"R": stance.R_upright_scan, "anchor": stance.anchor})
+    for number, upright in enumerate(uprights):
+        if id(upright.scan) not in numbers:
+            mesh = {"vertices": torch.tensor(upright.scan.vertices), "faces": torch.tensor(upright.scan.faces)}
+            tensors |= grouped(f"scan {numbers.setdefault(id(upright.scan), len(numbers))}", mesh)
+        tensors |= grouped(number, _tensors(upright.shape) | {"R": upright.R_upright_scan, "anchor": upright.anchor})
     save_tensors(cache / "objects.safetensors", tensors, FORMAT_VERSION)
-    return [numbers[id(stance.scan)] for stance in stances]
+    return [numbers[id(upright.scan)] for upright in uprights]
 
 
 def _read(cache: Path) -> list[Clip]:
     index = json.loads((cache / "index.json").read_bytes())
-    stances, clips = _read_objects(cache, index["scans"]), []
+    uprights, clips = _read_objects(cache, index["scans"]), []
     for shard, rows in enumerate(index["shards"]):
         stored = load_tensors(cache / f"{shard}.safetensors", FORMAT_VERSION)
         for number, row in enumerate(rows):
-            parts = {"stance": stances[row["stance"]], "motion": Motion(**within(stored, number))}
+            parts = {"upright": uprights[row.pop("stance")], "motion": Motion(**within(stored, number))}
             clips.append(Clip(**row | parts | {"betas": tuple(row["betas"])}))
     return clips
 
 
-def _read_objects(cache: Path, scan_numbers: list[int]) -> list[Stance]:
+def _read_objects(cache: Path, scan_numbers: list[int]) -> list[UprightScan]:
     stored = load_tensors(cache / "objects.safetensors", FORMAT_VERSION)
     scans = {
         number: Trimesh(stored[f"scan {number}/vertices"], stored[f"scan {number}/faces"], process=False)
@@ -106,7 +106,7 @@ def _read_objects(cache: Path, scan_numbers: list[int]) -> list[Stance]:
     }
     parts = (within(stored, number) for number in range(len(scan_numbers)))
     return [
-        Stance(scans[scan], part.pop("R"), part.pop("anchor"), Shape(**part))
+        UprightScan(scans[scan], part.pop("R"), part.pop("anchor"), Shape(**part))
         for scan, part in zip(scan_numbers, parts, strict=True)
     ]
 

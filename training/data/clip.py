@@ -17,7 +17,7 @@ from rog_models.quality import figures, outcome_of
 from rog_models.signals import runs, smoothed
 from rog_models.world import EMPTY_FLOOR
 from training.data.capture import Capture, Label
-from training.data.stance import Stance, Stances
+from training.data.upright import UprightScan, UprightScans
 
 FLOOR_ERROR = 0.12  # Metres by which a capture's floor may be off. Anything higher up is really in the air.
 
@@ -26,19 +26,19 @@ FLOOR_ERROR = 0.12  # Metres by which a capture's floor may be off. Anything hig
 class Clip(Label):
     """The object starts over the origin, with the person at its -X side."""
 
-    stance: Stance
-    yaw: float  # Of the object's frame, in the stance's.
+    upright: UprightScan
+    yaw: float  # Of the object's frame, in the upright scan's.
     motion: Motion
     sound: bool  # Whether it goes from rest to rest on the floor, and the object is seen to be handled.
 
     @classmethod
-    def of(cls, capture: Capture, stances: Stances) -> "Clip":
+    def of(cls, capture: Capture, uprights: UprightScans) -> "Clip":
         """The object is stood up as it is at the start, both it and the body are put on the floor, and the
         object's frame is squared."""
         raw = capture.motion
-        stance = stances.like(capture.scan, raw.R_world_object[0])
-        R_world_object, shape = raw.R_world_object @ stance.R_upright_scan.T, stance.shape
-        motion = replace(raw, anchor=raw.anchor + rotate(R_world_object, stance.anchor), R_world_object=R_world_object)
+        upright = uprights.like(capture.scan, raw.R_world_object[0])
+        R_world_object, shape = raw.R_world_object @ upright.R_upright_scan.T, upright.shape
+        motion = replace(raw, anchor=raw.anchor + rotate(R_world_object, upright.anchor), R_world_object=R_world_object)
         motion, on_floor = _levelled(motion, shape)
         motion = with_detected_contacts(motion, shape)
 
@@ -47,15 +47,15 @@ class Clip(Label):
         motion = motion.object_turned(yaw)
         motion = motion.moved(inverted(motion.object[0]))
         sound = on_floor and _is_sound(motion, shape.seen_from(yaw))
-        return cls(**label_of(capture), stance=stance, yaw=yaw, motion=motion, sound=sound)
+        return cls(**label_of(capture), upright=upright, yaw=yaw, motion=motion, sound=sound)
 
     @property
     def shape(self) -> Shape:
-        return self.stance.shape.seen_from(self.yaw)
+        return self.upright.shape.seen_from(self.yaw)
 
     @property
     def mesh(self) -> Trimesh:
-        mesh = self.stance.mesh
+        mesh = self.upright.mesh
         return Trimesh(mesh.vertices @ about_z(torch.tensor(self.yaw)).numpy(), mesh.faces, process=False)
 
     @cached_property

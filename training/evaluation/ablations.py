@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from rog_models.config import Guidance
-from training.evaluation.imitation import Method
+from training.evaluation.matched import Method
 from training.presets import PRESETS, Recipe, RelationInput
 
 Size = Literal["small", "paper"]

@@ -17,14 +17,14 @@ from rog_tools.render.pictures import sheet
 from training.data.clip import Clip
 from training.evaluation.novelty import Neighbours
 from training.evaluation.scenes import misses, random_scene
-from training.evaluation.scores import Judge, Score, apart, signature, summary
+from training.evaluation.scores import MeshScorer, Score, apart, signature, summary
 
 VERBS = ("lift", "push", "pull")
 SHEET_ROWS = 12
 
 
 @dataclass(frozen=True)
-class Request:
+class Case:
     mesh: str
     verb: str
     seed: int
@@ -32,21 +32,23 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Trial:
-    judges: dict[str, Judge]
-    requests: list[Request]
+class ProductEvaluation:
+    """Requests on a set of meshes, with their results and scores."""
+
+    scorers: dict[str, MeshScorer]
+    requests: list[Case]
     scores: list[Score]
-    made: list[tuple[Request, Interaction]]  # Those that were not refused.
+    made: list[tuple[Case, Interaction]]  # Those that were not refused.
 
     @classmethod
-    def of(cls, rog: Synthesizer, meshes: dict[str, Trimesh], seeds: int, scenes: int) -> "Trial":
+    def of(cls, rog: Synthesizer, meshes: dict[str, Trimesh], seeds: int, scenes: int) -> "ProductEvaluation":
         """With `scenes`, that many random directed ones in place of each mesh, verb and seed."""
-        judges = {name: Judge(rog.prepare(mesh)) for name, mesh in meshes.items()}
+        scorers = {name: MeshScorer(rog.prepare(mesh)) for name, mesh in meshes.items()}
         verbs = [verb for verb in VERBS if verb in rog.actions]
-        requests = _scenes(judges, verbs, scenes) or [Request(*row) for row in product(judges, verbs, range(seeds))]
-        results = [_attempt(rog, judges[each.mesh], each) for each in tqdm(requests, "Generating", unit="clip")]
+        requests = _scenes(scorers, verbs, scenes) or [Case(*row) for row in product(scorers, verbs, range(seeds))]
+        results = [_attempt(rog, scorers[each.mesh], each) for each in tqdm(requests, "Generating", unit="clip")]
         made = [(request, clip) for request, (clip, _) in zip(requests, results, strict=True) if clip]
-        return cls(judges, requests, [score for _, score in results], made)
+        return cls(scorers, requests, [score for _, score in results], made)
 
     def report(self, scans: set[str], training: list[Clip]) -> dict[str, Any]:
         """Prints the figures, with those of `scans` apart, and gives them with each request's."""
@@ -72,7 +74,7 @@ class Trial:
         groups = defaultdict(list)
         for request, clip in self.made:
             if not request.scene:
-                groups[request.mesh, request.verb].append(signature(self.judges[request.mesh].prepared.motion(clip)))
+                groups[request.mesh, request.verb].append(signature(self.scorers[request.mesh].prepared.motion(clip)))
         stacks = [torch.stack(group) for group in groups.values() if len(group) > 1]
         scores = [{"between seeds": apart(one, one).sum().item() / (len(one) ** 2 - len(one))} for one in stacks]
         if training and stacks:
@@ -83,18 +85,18 @@ class Trial:
         return scores
 
 
-def _scenes(judges: dict[str, Judge], verbs: list[str], count: int) -> list[Request]:
+def _scenes(scorers: dict[str, MeshScorer], verbs: list[str], count: int) -> list[Case]:
     rng = np.random.default_rng(0)
     return [
-        Request(mesh, str(rng.choice(verbs)), seed, random_scene(judges[mesh].prepared.shape, rng))
-        for seed, mesh in zip(range(count), cycle(judges), strict=False)
+        Case(mesh, str(rng.choice(verbs)), seed, random_scene(scorers[mesh].prepared.shape, rng))
+        for seed, mesh in zip(range(count), cycle(scorers), strict=False)
     ]
 
 
-def _attempt(rog: Synthesizer, judge: Judge, request: Request) -> tuple[Interaction | None, Score]:
+def _attempt(rog: Synthesizer, scorer: MeshScorer, request: Case) -> tuple[Interaction | None, Score]:
     try:
-        clip = rog.generate(judge.prepared, f"{request.verb} the object", seed=request.seed, **request.scene)
+        clip = rog.generate(scorer.prepared, f"{request.verb} the object", seed=request.seed, **request.scene)
     except QualityError:
         return None, {"refused": 1, "obeys": 0}
     missed = misses(clip, request.scene) if request.scene else {}
-    return clip, {"refused": 0} | judge.score(clip, request.verb) | missed
+    return clip, {"refused": 0} | scorer.score(clip, request.verb) | missed

@@ -23,8 +23,8 @@ _MORE_IS_BETTER = ("obeys", "between seeds", "to nearest training clip")
 
 
 @dataclass(frozen=True)
-class Judge:
-    """For the results on one mesh, with exact distances to it."""
+class MeshScorer:
+    """Scores the results on one mesh, with exact distances to it."""
 
     prepared: PreparedObject
 

@@ -4,22 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from training.evaluation.bench import PAPER_COLUMNS, PRODUCT_COLUMNS, Bench
-from training.evaluation.imitation import Imitator
 from training.evaluation.intervals import markdown
+from training.evaluation.matched import MatchedGenerator
+from training.evaluation.scored_set import PAPER_COLUMNS, PRODUCT_COLUMNS, ScoredSet
 
 
-def paper_table(bench: Bench, imitator: Imitator) -> dict[str, Any]:
+def paper_table(scored_set: ScoredSet, generator: MatchedGenerator) -> dict[str, Any]:
     """Prints it, and gives it with each clip's figures."""
-    results = {"real": bench.real(), "generated": bench.generated(imitator.like, "Generating for the table")}
+    results = {"real": scored_set.real(), "generated": scored_set.generated(generator.like, "Generating for the table")}
     rows = {name: found.estimates() for name, found in results.items()}
-    among = bench.neighbours.among_themselves.mean(1).tolist()
+    among = scored_set.neighbours.among_themselves.mean(1).tolist()
     usual = float(np.median(among))
     gaps = [score["novelty"] for scores in results["generated"].by_clip for score in scores if "novelty" in score]
     novel = sum(gap > usual for gap in gaps)
     print(f"\n{markdown('The paper', rows, PAPER_COLUMNS)}\n")
     print(f"{markdown('The product', rows, (*PRODUCT_COLUMNS, 'novelty'))}\n")
-    print(*bench.notes, sep="\n")
+    print(*scored_set.notes, sep="\n")
     print(f"Novelty is {usual:.3f} m among the training clips (median); {novel} of {len(gaps)} results are above that.")
-    clips = [clip.name for clip in bench.clips]
-    return rows | {"notes": bench.notes, "clips": clips, "results": results, "novelty among training clips": among}
+    clips = [clip.name for clip in scored_set.clips]
+    return rows | {"notes": scored_set.notes, "clips": clips, "results": results, "novelty among training clips": among}

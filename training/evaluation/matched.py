@@ -24,7 +24,7 @@ from rog_models.steps import Step
 from rog_models.synthesizer import SAMPLERS
 from training.augment.examples import LONGEST
 from training.data.clip import Clip
-from training.data.stance import Stance
+from training.data.upright import UprightScan
 
 
 class _ShortSampler(PaperSampler):
@@ -41,7 +41,9 @@ class Method:
     guidance: Guidance = field(default_factory=Guidance)
 
 
-class Imitator:
+class MatchedGenerator:
+    """Generates motion under the same conditions as a captured clip."""
+
     def __init__(self, weights: Weights, method: Method, device: torch.device) -> None:
         sampler = (SAMPLERS | {"short": _ShortSampler})[method.sampler]
         self._weights = weights = deepcopy(weights)  # The fast sampler rounds the networks that it is given.
@@ -67,22 +69,22 @@ class Imitator:
             frames = int(np.clip(frames, *action.frames))
         else:
             action = replace(action, skill_name="other", frames=(frames, frames))
-        steps, prepared = (Step(clip.action, frames=frames),), prepared_object(clip.stance)
+        steps, prepared = (Step(clip.action, frames=frames),), prepared_object(clip.upright)
         return Request(clip.caption, steps, {clip.action: action}, prepared, clip.motion.offsets, torch.zeros(3))
 
 
-def can_imitate(weights: Weights, clip: Clip) -> bool:
+def can_match(weights: Weights, clip: Clip) -> bool:
     return weights.config.text == "command" or clip.action in weights.actions
 
 
 def as_interaction(clip: Clip) -> Interaction:
     """The captured motion itself."""
-    prepared = prepared_object(clip.stance)
+    prepared = prepared_object(clip.upright)
     motion = clip.motion.object_turned(-clip.yaw)
     return prepared.interaction(motion, key_points(prepared.shape, 0), command=clip.caption, seed=0)
 
 
 @lru_cache(32)
-def prepared_object(stance: Stance) -> PreparedObject:
-    mesh = stance.mesh
+def prepared_object(upright: UprightScan) -> PreparedObject:
+    mesh = upright.mesh
     return PreparedObject.of(ObjectMesh(mesh.vertices.astype(np.float32), mesh.faces.astype(np.int32)))

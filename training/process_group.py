@@ -15,18 +15,18 @@ from rog_models.errors import InputError
 from rog_models.runtime import chosen_device
 from training.dataset import Batch
 
-PATIENCE = timedelta(hours=6)  # The others wait while the leader prepares the examples.
+TIMEOUT = timedelta(hours=6)  # The others wait while the main process prepares the examples.
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
 
     @classmethod
     @contextmanager
-    def joined(cls, device: str | None) -> Iterator["Team"]:
+    def joined(cls, device: str | None) -> Iterator["ProcessGroup"]:
         if not distributed.is_torchelastic_launched():
             yield cls(chosen_device(device))
             return
@@ -35,18 +35,18 @@ class Team:
         where = chosen_device(device)
         if where.type == "cuda":
             torch.cuda.set_device(where)
-        distributed.init_process_group("nccl" if where.type == "cuda" else "gloo", timeout=PATIENCE)
+        distributed.init_process_group("nccl" if where.type == "cuda" else "gloo", timeout=TIMEOUT)
         try:
             yield cls(where, distributed.get_rank(), distributed.get_world_size())
         finally:
             distributed.destroy_process_group()
 
     @property
-    def leads(self) -> bool:
-        """The leader alone writes files."""
+    def is_main(self) -> bool:
+        """The main process alone writes files."""
         return self.rank == 0
 
-    def wait(self) -> None:
+    def barrier(self) -> None:
         if self.size > 1:
             distributed.barrier()
 

@@ -11,19 +11,19 @@ from trimesh import Trimesh
 from rog_models.geometry.shape import Shape
 
 COARSE_GRID = 20_000  # Cells; training prepares hundreds of shapes.
-EXACT_STANCES = 20  # Of each object. Its later clips take the nearest, if that is near enough.
+EXACT_POSES = 20  # Of each object. Its later clips take the nearest, if that is near enough.
 NEAR_ENOUGH = math.radians(3)
 
 
 @dataclass(frozen=True, eq=False)
-class Stance:
+class UprightScan:
     scan: Trimesh
     R_upright_scan: Tensor
     anchor: Tensor  # (3,), from the scan's origin, along the upright axes.
     shape: Shape
 
     @classmethod
-    def of(cls, scan: Trimesh, R_upright_scan: Tensor) -> "Stance":
+    def of(cls, scan: Trimesh, R_upright_scan: Tensor) -> "UprightScan":
         vertices = _turned(scan, R_upright_scan)
         low, high = vertices.aminmax(dim=0)
         anchor = torch.cat([(low[:2] + high[:2]) / 2, low[2:]])
@@ -36,17 +36,19 @@ class Stance:
         return Trimesh((_turned(self.scan, self.R_upright_scan) - self.anchor).numpy(), self.scan.faces, process=False)
 
 
-class Stances:
-    def __init__(self) -> None:
-        self._by_scan: dict[int, list[Stance]] = defaultdict(list)
+class UprightScans:
+    """The upright scans made so far, from which later clips take theirs."""
 
-    def like(self, scan: Trimesh, R_world_scan: Tensor) -> Stance:
+    def __init__(self) -> None:
+        self._by_scan: dict[int, list[UprightScan]] = defaultdict(list)
+
+    def like(self, scan: Trimesh, R_world_scan: Tensor) -> UprightScan:
         known = self._by_scan[id(scan)]
-        if len(known) >= EXACT_STANCES:
-            cosines = torch.stack([stance.R_upright_scan[2] for stance in known]) @ R_world_scan[2]
+        if len(known) >= EXACT_POSES:
+            cosines = torch.stack([upright.R_upright_scan[2] for upright in known]) @ R_world_scan[2]
             if cosines.max() > math.cos(NEAR_ENOUGH):
                 return known[cosines.argmax()]
-        known.append(Stance.of(scan, R_world_scan))
+        known.append(UprightScan.of(scan, R_world_scan))
         return known[-1]
 
 

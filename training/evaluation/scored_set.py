@@ -21,12 +21,12 @@ from training.data.clip import Clip
 from training.data.folder import Folder
 from training.evaluation.distribution import FEWEST, POOL, set_measures
 from training.evaluation.evaluator import Evaluator, features
-from training.evaluation.imitation import as_interaction, prepared_object
 from training.evaluation.intervals import Estimate
+from training.evaluation.matched import as_interaction, prepared_object
 from training.evaluation.matching import SelfCheck, fitted_evaluator
 from training.evaluation.measures import hand_measures
 from training.evaluation.novelty import Neighbours
-from training.evaluation.scores import Judge, Score, signature
+from training.evaluation.scores import MeshScorer, Score, signature
 
 Part = Literal["test", "validation"]
 
@@ -56,7 +56,9 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Bench:
+class ScoredSet:
+    """The captured clips that weights are scored on, and what the measures need."""
+
     clips: list[Clip]
     training: list[Clip]
     seeds: int
@@ -67,7 +69,7 @@ class Bench:
     @classmethod
     def of(
         cls, data: Path, part: Part, known: Callable[[Clip], bool], seeds: int, device: torch.device, smplx: Path | None
-    ) -> "Bench":
+    ) -> "ScoredSet":
         """On the part's clips whose actions are `known`."""
         training = read_clips(data, "train")
         offered = read_clips(data, "test") if part == "test" else [clip for clip in training if clip.for_validation]
@@ -112,11 +114,11 @@ class Bench:
         """Its figures, and its embedding. It obeys if it does to the object what the captured clip does."""
         if made is None:
             return {"refused": 1, "obeys": 0}, None
-        prepared = prepared_object(clip.stance)
+        prepared = prepared_object(clip.upright)
         body = _body(self.smplx.one(f"SMPLX_{clip.gender.upper()}.npz"), clip.betas) if self.smplx else None
-        judged = Judge(prepared).score(made, outcome_of(clip.motion, clip.shape).effect, body)
+        scored = MeshScorer(prepared).score(made, outcome_of(clip.motion, clip.shape).effect, body)
         motion = prepared.motion(made)
-        score = {"refused": 0.0} | {_PAPER_NAMES.get(name, name): value for name, value in judged.items()}
+        score = {"refused": 0.0} | {_PAPER_NAMES.get(name, name): value for name, value in scored.items()}
         score |= hand_measures(motion, torch.from_numpy(made.object_vertices - made.object_anchor))
         score["novelty"] = self.neighbours.nearest(signature(motion)[None], 3).mean().item()
         return score, None if self.evaluator is None else self.evaluator.motions([features(motion)])[0].cpu()

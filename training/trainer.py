@@ -11,6 +11,7 @@ from rog_models.diffusion.weights import Weights
 from rog_models.errors import InputError
 from rog_models.language.clip import ClipText
 from rog_models.language.reader import CommandReader
+from training.action_set import FEWEST_CLIPS, ActionSet
 from training.data import read_clips
 from training.data.clip import Clip
 from training.dataset import Dataset
@@ -19,16 +20,15 @@ from training.monitor import Monitor
 from training.networks import PARTS, Networks
 from training.preparation import prepared
 from training.presets import Recipe
-from training.repertoire import FEWEST_CLIPS, Repertoire
+from training.process_group import ProcessGroup
 from training.storage import reading, save_json
-from training.team import Team
 from training.words import train_reader
 
 FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
-class Session:
+class Trainer:
     data: Path
     out: Path
     recipe: Recipe
@@ -38,43 +38,43 @@ class Session:
     compiled: bool = False
 
     def run(self, device: str | None = None) -> None:
-        with Team.joined(device) as team:
-            team.check(self.recipe.batch, self.recipe.relation_batch)
-            if not team.leads:
-                team.wait()
+        with ProcessGroup.joined(device) as group:
+            group.check(self.recipe.batch, self.recipe.relation_batch)
+            if not group.is_main:
+                group.barrier()
                 dataset = Dataset.load(self.out / "run" / "examples", self.recipe.model)
-                self._train(self._networks(dataset), dataset, team, None)
+                self._train(self._networks(dataset), dataset, group, None)
                 return
-            repertoire, held_out = self._clips()
-            self._train_reader(repertoire)
-            dataset = prepared(self.out / "run" / "examples", repertoire, self.recipe, self.seed)
-            team.wait()
+            action_set, held_out = self._clips()
+            self._train_reader(action_set)
+            dataset = prepared(self.out / "run" / "examples", action_set, self.recipe, self.seed)
+            group.barrier()
             networks = self._networks(dataset)
-            monitor = Monitor(self.out / "run" / "tensorboard", networks, repertoire, held_out, team.device)
-            self._train(networks, dataset, team, monitor)
+            monitor = Monitor(self.out / "run" / "tensorboard", networks, action_set, held_out, group.device)
+            self._train(networks, dataset, group, monitor)
         CommandReader.load(self.out / "run", ClipText()).save(self.out)
-        actions, texts = repertoire.actions, repertoire.texts
+        actions, texts = action_set.actions, action_set.texts
         Weights(self.recipe.model, actions, texts, networks.generator, networks.relation).save(self.out)
         print(f"The weights are in {self.out}.")
 
-    def _clips(self) -> tuple[Repertoire, list[Clip]]:
+    def _clips(self) -> tuple[ActionSet, list[Clip]]:
         """What is trained on, and what is held out."""
         clips = read_clips(self.data, "train")
         kept = [clip for clip in clips if not (self.hold_out and clip.for_validation)]
-        repertoire = Repertoire.of(kept, self.recipe.sound_clips_only)
+        action_set = ActionSet.of(kept, self.recipe.sound_clips_only)
         recipe = replace(self.recipe, steps=1, relation_steps=1)  # Only a run's length may change.
         start_from = self.start_from and str(self.start_from.resolve())
-        claim(self.out / "run", repertoire.every_clip, recipe=recipe, seed=self.seed, start_from=start_from)
-        print("Actions:", _counted({name: action.clips for name, action in repertoire.actions.items()}))
-        if left_out := Counter(clip.action for clip in kept if clip.action not in repertoire.actions):
+        claim(self.out / "run", action_set.every_clip, recipe=recipe, seed=self.seed, start_from=start_from)
+        print("Actions:", _counted({name: action.clips for name, action in action_set.actions.items()}))
+        if left_out := Counter(clip.action for clip in kept if clip.action not in action_set.actions):
             print(f"Left out for want of {FEWEST_CLIPS} sound clips:", _counted(left_out))
-        return repertoire, [clip for clip in clips if self.hold_out and clip.for_validation]
+        return action_set, [clip for clip in clips if self.hold_out and clip.for_validation]
 
-    def _train_reader(self, repertoire: Repertoire) -> None:
+    def _train_reader(self, action_set: ActionSet) -> None:
         """An action that a data set states is worded by its name, because its captions need not be commands."""
         captions = {
             action: [clip.caption for clip in clips if not clip.stated_action]
-            for action, clips in repertoire.clips.items()
+            for action, clips in action_set.clips.items()
         }
         if not (self.out / "run" / "reader.json").exists():
             print("Training the command reader")
@@ -86,9 +86,9 @@ class Session:
         start = Weights.load(self.start_from)
         return Networks(start.generator, start.relation, self.recipe)
 
-    def _train(self, networks: Networks, dataset: Dataset, team: Team, monitor: Monitor | None) -> None:
+    def _train(self, networks: Networks, dataset: Dataset, group: ProcessGroup, monitor: Monitor | None) -> None:
         for part in PARTS:
-            run = Run(self.out / "run" / f"{part}.safetensors", dataset, team, self.seed, self.compiled)
+            run = Run(self.out / "run" / f"{part}.safetensors", dataset, group, self.seed, self.compiled)
             networks.train(part, run, partial(monitor.watch, part) if monitor else None)
 
 

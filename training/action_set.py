@@ -24,13 +24,13 @@ AGREEING = 0.75  # The share of an action's clips that must succeed at a skill, 
 
 
 @dataclass(frozen=True)
-class Repertoire:
+class ActionSet:
     clips: dict[str, list[Clip]]
     actions: dict[str, Action]
     texts: dict[str, Tensor]  # For each action, the mean of its captions' embeddings.
 
     @classmethod
-    def of(cls, clips: Sequence[Clip], sound_only: bool) -> "Repertoire":
+    def of(cls, clips: Sequence[Clip], sound_only: bool) -> "ActionSet":
         groups, clip_text = by_action(clips, sound_only), ClipText()
         texts = {action: clip_text.embed([clip.caption for clip in group]).mean(0) for action, group in groups.items()}
         return cls(groups, {action: learned_action(group) for action, group in groups.items()}, texts)

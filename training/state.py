@@ -13,7 +13,7 @@ from training.storage import grouped, load_tensors, reading, save_tensors, withi
 FORMAT_VERSION = 2
 
 
-class Learner:
+class TrainState:
     def __init__(self, network: nn.Module, recipe: Recipe) -> None:
         self._network, self._recipe = network, recipe
         self._optimizers = self._new_optimizers()
@@ -24,8 +24,8 @@ class Learner:
         """The network that is validated and kept."""
         return self._network if self._average is None else self._average.module
 
-    def learn(self, step: int) -> None:
-        """From the gradients that the network holds."""
+    def apply_gradients(self, step: int) -> None:
+        """Update the network from the gradients that it holds, at this step's learning rate."""
         recipe, share = self._recipe, 1.0
         if recipe.warm_up:
             share = min(share, (step + 1) / recipe.warm_up)
