@@ -85,6 +85,8 @@ def outcome_of(motion: Motion, shape: Shape, world: World = EMPTY_FLOOR) -> Outc
         progress=_progress(motion.from_object(shape.bounds.mean(0, keepdim=True)), motion.pelvis),
         hand_height=motion.joints.numpy()[:, PALMS, 2].mean(-1).max().item() / body_height(motion.offsets.numpy()),
         touched=bool(motion.touching.any()),
+        tilt=np.arccos(motion.R_world_object.numpy()[:, 2, 2].min().clip(-1, 1)),
+        travel=np.linalg.norm(np.diff(motion.anchor.numpy()[[0, -1], :2], axis=0)).item(),
     )
 
 

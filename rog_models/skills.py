@@ -1,10 +1,12 @@
 """The ways of handling an object, as data. A new one is a row of `SKILLS`; see docs/architecture.md."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 SHORT_MOVE = 0.3  # Metres. A shorter move is made without turning to face it, and does not count as a push or a pull.
+LEAST_TIP = math.radians(5)
 
 
 class Outcome(NamedTuple):
@@ -15,6 +17,8 @@ class Outcome(NamedTuple):
     progress: float  # Metres that it moves away from the person; negative if it comes towards them.
     hand_height: float  # The palms' highest point, as a share of the body's height.
     touched: bool
+    tilt: float  # Radians from upright, at most.
+    travel: float  # Metres from where it starts to where it ends.
 
     @property
     def effect(self) -> Literal["lift", "push", "pull", "other"] | None:
@@ -43,6 +47,11 @@ class Skill:
 _LIFT = Skill(lambda outcome: outcome.effect == "lift", carries=True, side="long", shortest_move=0)
 _PULL = Skill(lambda outcome: outcome.effect == "pull", backwards=True, side="end", tilts_only_low=True)
 
+
+def _is_tipped_and_dragged(outcome: Outcome) -> bool:
+    return outcome.effect in ("pull", "other") and outcome.tilt > LEAST_TIP and outcome.travel > SHORT_MOVE / 2
+
+
 # Training gives each action the first skill that most of its clips succeed at.
 SKILLS = {
     "lift overhead": replace(
@@ -51,6 +60,7 @@ SKILLS = {
     "lift": _LIFT,
     "push": Skill(lambda outcome: outcome.effect == "push", grip="behind"),
     "pull": _PULL,
+    "tip and drag": Skill(_is_tipped_and_dragged, backwards=True, side="end"),
     "other": Skill(lambda outcome: outcome.effect is not None and outcome.touched, backwards=True, side="end"),
 }
 

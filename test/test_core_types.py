@@ -47,7 +47,7 @@ def test_an_object_rests_on_a_support_and_is_measured_from_it(motion, chair):
 def test_an_open_contact_keeps_the_object_in_the_hands(motion, chair):
     rising = motion[: int(motion.anchor[:, 2].argmax())]
     held = settle(rising, chair.shape, planned=[Contact("left_hand", "object", 30, None)])
-    assert held.anchor[-1, 2] == pytest.approx(rising.anchor[-1, 2], abs=0.02) and held.touching[-1, :2].all()
+    assert held.anchor[-1, 2] == pytest.approx(rising.anchor[-1, 2].item(), abs=0.02) and held.touching[-1, :2].all()
     released = settle(rising, chair.shape)
     assert released.anchor[-1, 2] == pytest.approx(0, abs=1e-4) and not released.touching[-1].any()
 

@@ -13,16 +13,17 @@ from rog_models.body.skeleton import PALMS
 from rog_models.gate import LIMITS, Limit, faults
 from rog_models.geometry.furniture import KINDS, block, demo_object, lathed, random_furniture
 from rog_models.runtime import single_threaded
-from training.evaluation.scores import Judge, apart, signature
+from rog_models.skills import SKILLS
+from training.evaluation.scores import MeshScorer, apart, signature
 
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_furniture_is_lifted_pushed_and_pulled_cleanly(rog, kind):
-    judge = Judge(rog.prepare(random_furniture(kind, np.random.default_rng(77))))
+    scorer = MeshScorer(rog.prepare(random_furniture(kind, np.random.default_rng(77))))
     for verb in ("lift", "push", "pull"):
-        score = judge.score(rog.generate(judge.prepared, f"{verb} the {kind}", seed=0), verb)
+        score = scorer.score(rog.generate(scorer.prepared, f"{verb} it", seed=0), SKILLS[verb].succeeded)
         assert score["obeys"] == 1
         assert score["unheld"] < 0.05 and score["slide"] < 0.15 and score["through_body"] < 0.02
 
@@ -159,9 +160,9 @@ with random_clip(folder / "clip"):
 
 @pytest.mark.parametrize(("size", "command"), [(0.8, "lift it"), (1.2, "lift it"), (2.4, "push it"), (None, "push it")])
 def test_no_skin_comes_deep_inside_the_object(rog, size, command):
-    judge = Judge(rog.prepare(block((size,) * 3) if size else lathed((0.14, 0), (0.17, 0.4))))
-    for clip in rog.variations(judge.prepared, command, 2, seed=0):
-        assert judge.score(clip, command.split()[0])["skin_inside"] == 0
+    scorer = MeshScorer(rog.prepare(block((size,) * 3) if size else lathed((0.14, 0), (0.17, 0.4))))
+    for clip in rog.variations(scorer.prepared, command, 2, seed=0):
+        assert scorer.score(clip, SKILLS[command.split()[0]].succeeded)["skin_inside"] == 0
 
 
 def test_every_result_ends_with_the_hands_off_the_object(rog, chair):

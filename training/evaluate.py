@@ -17,7 +17,7 @@ from training.command import run_command
 from training.data import read_clips
 from training.evaluation.matched import MatchedGenerator, Method, can_match
 from training.evaluation.meshes import designs, validation_meshes
-from training.evaluation.product import VERBS, ProductEvaluation
+from training.evaluation.product import COMMANDS, ProductEvaluation
 from training.evaluation.scored_set import Part, ScoredSet
 from training.evaluation.table import paper_table
 from training.storage import save_json
@@ -40,7 +40,7 @@ def evaluate(
     json_file: Annotated[Path | None, tyro.conf.arg(name="json")] = None,
     picture: Path | None = None,
 ) -> None:
-    """Print the product's figures, for a lift, a push and a pull of each mesh; and with data, the paper's table.
+    """Print the product's figures, for each action on each mesh; and with data, the paper's table.
 
     Args:
         weights: A folder that train.py wrote; by default the starter weights.
@@ -66,14 +66,16 @@ def evaluate(
     method = Method(sampler, solve, Guidance() if guidance else Guidance(steps=0))
 
     report: dict[str, Any] = {}
-    if only != "paper" and set(VERBS) & set(loaded.actions):
+    if only != "paper" and set(COMMANDS) & set(loaded.actions):
         rog = Synthesizer(weights, device, sampler, solve=solve, guidance=method.guidance)
         report |= _product(rog, data, meshes, seeds, scenes, picture)
     if data and only != "product" and not scenes:
         scored_set = ScoredSet.of(data, meshes, partial(can_match, loaded), seeds, where, smplx)
         report["paper"] = paper_table(scored_set, MatchedGenerator(loaded, method, where))
     if not report:
-        raise InputError(f"Nothing to score: the paper's table needs --data, and the product's one of {VERBS}.")
+        raise InputError(
+            f"Nothing to score: the paper's table needs --data, and the product's one of {tuple(COMMANDS)}."
+        )
     if json_file:
         save_json(json_file, {"format_version": FORMAT_VERSION, "method": method} | report)
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from rog_models.attention import PreNormLayer
 from rog_models.config import ModelConfig
-from rog_models.diffusion.attention import PreNormLayer
 from rog_models.diffusion.conditions import PLAN_FEATURES, Conditions
 from rog_models.diffusion.embedding import ConditionVector, Scaler, sinusoids
 from rog_models.diffusion.features import FULL_WIDTH, PAPER_WIDTH, Features

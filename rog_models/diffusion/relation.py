@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
+from rog_models.attention import attended
 from rog_models.config import ModelConfig
-from rog_models.diffusion.attention import attended
 from rog_models.diffusion.conditions import Conditions
 from rog_models.diffusion.embedding import ConditionVector, sinusoids
 

@@ -53,7 +53,7 @@ class Weights:
             if (version := described["format_version"]) not in range(1, FORMAT_VERSION + 1):
                 raise ValueError(f"their format is version {version}; this rog_ros reads up to {FORMAT_VERSION}")
             config = ModelConfig.from_json(described["model"])
-            actions = {name: _action(stored, version) for name, stored in described["actions"].items()}
+            actions = {name: _action(name, stored, version) for name, stored in described["actions"].items()}
             unknown = {action.skill_name for action in actions.values()} - SKILLS.keys()
             if unknown := unknown | set(config.plan_features) - PLAN_FEATURES.keys():
                 raise ValueError(f"they were trained on {', '.join(sorted(unknown))}, which this rog_ros lacks")
@@ -69,9 +69,11 @@ class Weights:
             raise WeightsError(f"Cannot load the weights in {folder}: {error}") from error
 
 
-def _action(stored: dict[str, Any], version: int) -> Action:
+def _action(name: str, stored: dict[str, Any], version: int) -> Action:
     if version == 1:  # It stored the action's effect, and told a lift overhead by the height of the hands.
         effect = stored.pop("effect")
         stored["skill_name"] = "lift overhead" if effect == "lift" and stored["hand_height"] >= 0.95 else effect
+        if (name, effect) == ("tip and drag", "other"):
+            stored["skill_name"] = name
     stored["frames"] = tuple(stored["frames"])
     return Action(**stored)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm, linear, pad
 
-from rog_models.diffusion.attention import attended
+from rog_models.attention import attended
 from rog_models.graphs import Graphed
 
 WIDTH, HEADS, BLOCKS = 512, 8, 12

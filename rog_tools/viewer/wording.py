@@ -4,10 +4,10 @@ import re
 
 _QUOTED = r'("(?:[^"\\]|\\.)*")'  # The user's own words.
 _PAGE_NAMES = {
-    r"; use the (duration|pace) option": "",
-    r"use the goal option, with a yaw": "tick Goal under Places, and give it a yaw",
-    r"use the goal option": "tick Goal under Places",
-    r"use the via option": "tick Waypoint under Places",
+    r"; give a duration instead": "",
+    r"give a goal with a yaw instead": "tick Goal under Places, and give it a yaw",
+    r"give a goal instead": "tick Goal under Places",
+    r"give waypoints to go via instead": "tick Waypoint under Places",
     r"person_at, goal, via, unusual duration or sequence": "Person, Goal, Waypoint or sequence of actions",
     r"\bperson_at\b": "Person",
     r"\bobject_at\b": "Object",

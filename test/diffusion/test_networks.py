@@ -7,8 +7,8 @@ import torch
 from torch.testing import assert_close
 
 from rog_models import InputError, WeightsError
+from rog_models.attention import PreNormLayer
 from rog_models.config import ModelConfig
-from rog_models.diffusion.attention import PreNormLayer
 from rog_models.diffusion.conditions import PLAN_FEATURES, Conditions, PlanFeature
 from rog_models.diffusion.features import FULL_WIDTH, PAPER_WIDTH, Features
 from rog_models.diffusion.generator import Generator

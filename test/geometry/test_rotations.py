@@ -31,7 +31,7 @@ def test_the_jacobian_matches_finite_differences(rotvecs):
 def test_any_six_numbers_give_a_rotation_and_a_rotation_its_own(rotvecs):
     rows = torch.randn(50, 6)
     R = r.from_6d(rows)
-    assert_close(r.mended(rows.view(50, 2, 3)), R)
+    assert_close(r.orthonormalized(rows.view(50, 2, 3)), R)
     assert_close(R @ R.mT, torch.eye(3).expand_as(R))
     assert_close(R.det(), torch.ones(50))
     assert_close(r.from_6d(r.to_6d(r.exp(rotvecs))), r.exp(rotvecs))

@@ -78,7 +78,7 @@ def test_the_products_figures_as_json(own_data, tmp_path, monkeypatch):
     monkeypatch.setattr(evaluate, "validation_meshes", lambda: {"box": box})
     evaluate.evaluate(None, own_data, "validation", "product", seeds=2, solve=False, json_file=tmp_path / "all.json")
     report = json.loads((tmp_path / "all.json").read_text())
-    assert len(report["requests"]) == 6 and report["variety, m"]["between seeds"]["mean"] > 0.01
+    assert len(report["requests"]) == 10 and report["variety, m"]["between seeds"]["mean"] > 0.01
     assert report["all"]["slip"]["worst"] == max(request["slip"] for request in report["requests"])
 
 

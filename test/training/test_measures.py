@@ -12,6 +12,7 @@ from rog_models.geometry.furniture import block
 from rog_models.geometry.mesh import mesh_from_arrays
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
+from rog_models.skills import SKILLS
 from training.evaluation.distribution import diversity, frechet_distance, r_precision, set_measures
 from training.evaluation.intervals import Estimate, markdown
 from training.evaluation.measures import hand_measures
@@ -61,7 +62,9 @@ def test_collision_and_sliding_of_a_body_that_glides_into_a_cabinet():
     prepared = PreparedObject.of(mesh_from_arrays(mesh.vertices, mesh.faces))
     motion = gliding(0.001, 8)
     motion = replace(motion, anchor=torch.tensor([3.0] * 6 + [0] * 2)[:, None] * X)
-    score = MeshScorer(prepared).score(prepared.interaction(motion, torch.zeros(24, 3), command="", seed=0), "lift")
+    score = MeshScorer(prepared).score(
+        prepared.interaction(motion, torch.zeros(24, 3), command="", seed=0), SKILLS["lift"].succeeded
+    )
     ankle = (motion.joints[0, 7, 2] - motion.joints[0, 10, 2]).item()
     assert (score["skin_inside"], score["obeys"]) == (0.25, 0)
     assert score["slide"] == pytest.approx(0.1 * 7 / 8 * (1 + 2 - 2 ** (ankle / 0.08)) / 2, rel=1e-3)

@@ -49,7 +49,7 @@ def same_reader(trained, monkeypatch):
 def test_a_run_that_is_killed_again_and_again_ends_the_same(dataset, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 2)
     recipe = replace(tiny["starter"], ema=0.9, model=replace(tiny["starter"].model, dropout=0.1))
-    whole, calls, learn = fit(dataset, recipe, tmp_path / "whole"), [], TrainState.learn
+    whole, calls, learn = fit(dataset, recipe, tmp_path / "whole"), [], TrainState.apply_gradients
 
     def dying(self, step):
         calls.append(step)
@@ -57,11 +57,11 @@ def test_a_run_that_is_killed_again_and_again_ends_the_same(dataset, tiny, tmp_p
             raise KeyboardInterrupt
         learn(self, step)
 
-    monkeypatch.setattr(TrainState, "learn", dying)
+    monkeypatch.setattr(TrainState, "apply_gradients", dying)
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
             fit(dataset, recipe, tmp_path / "killed")
-    monkeypatch.setattr(TrainState, "learn", learn)
+    monkeypatch.setattr(TrainState, "apply_gradients", learn)
     resumed = fit(dataset, recipe, tmp_path / "killed")
     assert calls[:8] == [0, 1, 2, 3, 2, 3, 4, 5]
     for part in PARTS:
@@ -176,7 +176,7 @@ def test_the_papers_preset_goes_from_clips_to_the_table(own_data, tiny, tmp_path
     trainer.Trainer(own_data, tmp_path, tiny["paper"].lasting(2), hold_out=True).run("cpu")
     events = EventAccumulator(str(tmp_path / "run" / "tensorboard" / "generator")).Reload()
     assert {tag.split("/")[1] for tag in events.Tags()["scalars"]} == {"rec", "idf"}
-    monkeypatch.setattr(PaperSampler, "steps", (999, 500, 100, 1, 0))
+    monkeypatch.setattr(PaperSampler, "diffusion_steps", (999, 500, 100, 1, 0))
     evaluate(tmp_path, own_data, only="paper", seeds=1, json_file=tmp_path / "figures.json")
     report = json.loads((tmp_path / "figures.json").read_text())
     assert (report["method"]["sampler"], report["method"]["solve"]) == ("paper", False)

@@ -37,7 +37,8 @@ def saved(clip, folder):
 
 
 def groups(found):
-    """How many things stand apart from left to right."""
+    """How many things stand apart from left to right, leaving out the marks' blue handles on the floor."""
+    found = found[found[:, 1] < (found[:, 1].min() + found[:, 1].max()) / 2]
     return 1 + (np.diff(np.unique(found[:, 0])) > 25).sum()
 
 

@@ -1,4 +1,4 @@
-"""The product's figures: a lift, a push and a pull of meshes that were not trained on. docs/quality.md defines them."""
+"""The product's figures: each action on meshes that were not trained on. docs/quality.md defines them."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -13,13 +13,20 @@ from trimesh import Trimesh
 
 from rog_models import Interaction, QualityError, Synthesizer
 from rog_models.files import written_whole
+from rog_models.skills import SKILLS
 from rog_tools.render.pictures import sheet
 from training.data.clip import Clip
 from training.evaluation.novelty import Neighbours
 from training.evaluation.scenes import misses, random_scene
 from training.evaluation.scores import MeshScorer, Score, apart, signature, summary
 
-VERBS = ("lift", "push", "pull")
+COMMANDS = {  # By action, which is also the name of the skill that tells its success.
+    "lift": "lift the object",
+    "push": "push the object",
+    "pull": "pull the object",
+    "lift overhead": "lift the object above your head",
+    "tip and drag": "lift the object by one edge and drag it",
+}
 SHEET_ROWS = 12
 
 
@@ -44,7 +51,7 @@ class ProductEvaluation:
     def of(cls, rog: Synthesizer, meshes: dict[str, Trimesh], seeds: int, scenes: int) -> "ProductEvaluation":
         """With `scenes`, that many random directed ones in place of each mesh, verb and seed."""
         scorers = {name: MeshScorer(rog.prepare(mesh)) for name, mesh in meshes.items()}
-        verbs = [verb for verb in VERBS if verb in rog.actions]
+        verbs = [verb for verb in COMMANDS if verb in rog.actions]
         requests = _scenes(scorers, verbs, scenes) or [Case(*row) for row in product(scorers, verbs, range(seeds))]
         results = [_attempt(rog, scorers[each.mesh], each) for each in tqdm(requests, "Generating", unit="clip")]
         made = [(request, clip) for request, (clip, _) in zip(requests, results, strict=True) if clip]
@@ -54,6 +61,8 @@ class ProductEvaluation:
         """Prints the figures, with those of `scans` apart, and gives them with each request's."""
         pairs = list(zip(self.requests, self.scores, strict=True))
         groups = {"all": self.scores, "unseen scans": [score for request, score in pairs if request.mesh in scans]}
+        for verb in COMMANDS:
+            groups[verb] = [score for request, score in pairs if request.verb == verb]
         groups["variety, m"] = self._variety(training)
         report: dict[str, Any] = {title: summary(scores) for title, scores in groups.items() if scores}
         for title, rows in report.items():
@@ -95,8 +104,8 @@ def _scenes(scorers: dict[str, MeshScorer], verbs: list[str], count: int) -> lis
 
 def _attempt(rog: Synthesizer, scorer: MeshScorer, request: Case) -> tuple[Interaction | None, Score]:
     try:
-        clip = rog.generate(scorer.prepared, f"{request.verb} the object", seed=request.seed, **request.scene)
+        clip = rog.generate(scorer.prepared, COMMANDS[request.verb], seed=request.seed, **request.scene)
     except QualityError:
         return None, {"refused": 1, "obeys": 0}
     missed = misses(clip, request.scene) if request.scene else {}
-    return clip, {"refused": 0} | scorer.score(clip, request.verb) | missed
+    return clip, {"refused": 0} | scorer.score(clip, SKILLS[request.verb].succeeded) | missed

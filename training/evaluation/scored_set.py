@@ -116,7 +116,8 @@ class ScoredSet:
             return {"refused": 1, "obeys": 0}, None
         prepared = prepared_object(clip.upright)
         body = _body(self.smplx.one(f"SMPLX_{clip.gender.upper()}.npz"), clip.betas) if self.smplx else None
-        scored = MeshScorer(prepared).score(made, outcome_of(clip.motion, clip.shape).effect, body)
+        effect = outcome_of(clip.motion, clip.shape).effect
+        scored = MeshScorer(prepared).score(made, lambda outcome: outcome.effect == effect, body)
         motion = prepared.motion(made)
         score = {"refused": 0.0} | {_PAPER_NAMES.get(name, name): value for name, value in scored.items()}
         score |= hand_measures(motion, torch.from_numpy(made.object_vertices - made.object_anchor))

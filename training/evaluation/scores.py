@@ -1,6 +1,6 @@
 """Scoring results, one by one and as a set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from rog_models.geometry.surface import Surface
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
 from rog_models.quality import figures, outcome_of
+from rog_models.skills import Outcome
 
 Score = dict[str, float]
 
@@ -33,8 +34,8 @@ class MeshScorer:
         mesh = self.prepared.mesh
         return Surface(mesh.vertices - mesh.anchor, mesh.faces)
 
-    def score(self, clip: Interaction, effect: str | None, body: Mannequin | None = None) -> Score:
-        """`effect` is the one that was asked for, and `body` has the skin, if that is not the mannequin's."""
+    def score(self, clip: Interaction, succeeded: Callable[[Outcome], bool], body: Mannequin | None = None) -> Score:
+        """`succeeded` tells whether it obeys, and `body` has the skin, if that is not the mannequin's."""
         motion, shape = self.prepared.motion(clip), self.prepared.shape
         skin = motion.in_object(torch.from_numpy((body or mannequin(clip.rest_offsets)).posed(clip)))
         boxed = ((skin > shape.bounds[0] + 0.03) & (skin < shape.bounds[1] - 0.03)).all(-1)
@@ -44,7 +45,7 @@ class MeshScorer:
         if inside.any():
             inside[inside.clone()] = self._surface.encloses(skin[inside])
         return {
-            "obeys": float(outcome_of(motion, shape).effect == effect),
+            "obeys": float(succeeded(outcome_of(motion, shape))),
             **figures(motion, shape, distance=self._surface.distance),
             "skin_inside": inside.any(-1).float().mean().item(),
             "seconds": clip.duration,
