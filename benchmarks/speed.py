@@ -26,7 +26,7 @@ from rog_models.prepared import PreparedObject
 
 STAGES = {
     "Reading the command": (CommandReader, "steps"),
-    "Sampling four candidates": (Sampler, "sample"),
+    "Sampling": (Sampler, "sample"),
     "IDF guidance: the relation model": (FinalGuide, "propose"),
     "IDF guidance: the solver": (pipeline, "fitted_to_field"),
     "Contact solve": (pipeline, "solve_segment"),

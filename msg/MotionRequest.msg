@@ -1,6 +1,7 @@
 # One whole request. Only `commands` must be filled in.
 
 # Without vertices, the last mesh from the topic is used, and it must have this `hash` if one is given.
+# Commands that only walk or stand use no mesh, unless the request has one or names one.
 TriangleMesh mesh
 string[] commands                    # Several are performed in a row.
 
@@ -20,3 +21,9 @@ uint32 count 1                       # How many variations.
 string after                         # The id of a recent request to continue from,
 uint8 after_variation                # and which of its results.
 bool with_paths                      # Also answer with `paths` and `joint_trajectories`.
+
+nav_msgs/Path path                   # A planner's dense path, in place of `via`. Only its positions are used.
+geometry_msgs/PoseStamped person_goal  # Where the person walks to, after any handling.
+bool ignore_person_goal_yaw
+float64 pace                         # 0.5 to 1.5 times the usual speeds, or 0.
+float64 after_time -1                # Seconds into the result of `after` at which to take over; -1 for its end.

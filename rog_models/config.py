@@ -18,6 +18,8 @@ class ModelConfig:
     noise_range: tuple[float, float] | None = None
     stride: int = 1  # The networks see every `stride`th frame: the key frames.
     patch: int = 1  # Key frames in one of the generator's tokens.
+    # The key frames of a plan that are sampled at once. With none it is sampled whole, and the weights cannot walk.
+    window: int = 0
     width: int = 512
     layers: int = 8
     heads: int = 4

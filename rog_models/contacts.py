@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rog_models.body.skeleton import FPS, PALMS, TOES
+from rog_models.body.skeleton import ANKLES, FPS, HEEL, PALMS, TOES
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.signals import debounced, differences, runs, smoothed
@@ -48,7 +48,7 @@ def mask_of(contacts: Iterable[Contact], sites: Sequence[str], on: Surface, fram
     mask = np.zeros((frames, len(sites)), np.float32)
     for contact in contacts:
         if contact.on == on and contact.site in sites:
-            mask[contact.start : contact.stop, sites.index(contact.site)] = 1
+            mask[max(contact.start or 0, 0) : contact.stop, sites.index(contact.site)] = 1
     return torch.from_numpy(mask)
 
 
@@ -64,6 +64,15 @@ def with_detected_contacts(motion: Motion, shape: Shape) -> Motion:
     feet = near[:, 2:] & ((_speed(motion.anchor, 1.5) > MOVING) & ~hands.any(-1))[:, None]
     touching = torch.cat([hands, debounced(feet, shortest=4, bridge=4)], -1)
     return replace(motion, touching=touching.float(), planted=(_speed(motion.joints[:, TOES], 1) < STILL).float())
+
+
+def planted_feet(motion: Motion, still: Tensor | float = 0.12) -> Tensor:
+    """(T, 2): 1 where a foot's toes or its heel move at under `still` m/s. The default suits a solved motion."""
+    toes = motion.joints[:, TOES]
+    ends = torch.stack([toes, toes - HEEL * motion.R_world_bone[:, ANKLES, :, 0]], 2)
+    speed = differences(ends).norm(dim=-1).amin(-1) * FPS
+    speed[0] = speed[min(1, len(speed) - 1)]
+    return (speed < still).float()
 
 
 def _speed(points: Tensor, blur: float) -> Tensor:

@@ -12,11 +12,11 @@ LIMITS = {
     "unheld": Limit(0.1, good=0.02),
     "grip_gap": Limit(8.0, good=4.5),
     "slip": Limit(6.0, good=2.5),
-    "slide": Limit(0.4, good=0.15),
+    "skate": Limit(1.0, good=0.7),
     "through_body": Limit(0.04, good=0.0),
     "penetration": Limit(3.0, good=2.5),
     "sunk": Limit(2.0),
-    "acceleration": Limit(6.0),
+    "acceleration": Limit(7.0),
 }
 
 

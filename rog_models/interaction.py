@@ -2,7 +2,8 @@
 
 import json
 import zipfile
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.skeleton import BONES, FPS, JOINT_NAMES, JOINTS, PARENTS
-from rog_models.errors import InputError
+from rog_models.errors import InputError, SceneError
 from rog_models.files import StrPath, written_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # A result with an object is still a file of version 1.
 MAX_FILE_BYTES = 2 << 30  # Unpacked.
 BONE_TOLERANCE = 0.05  # Metres by which a bone's length in `joint_positions` may differ from its rest offset's.
 
@@ -57,6 +58,7 @@ class Interaction:
     object_glb: bytes = b""  # The object with its own materials, if it has any; see `ObjectMesh.glb`.
     fps: int = FPS
     object_shift: tuple[float, ...] = (0.0, 0.0, 0.0)  # The user's vertices less `object_vertices`; see `ObjectMesh`.
+    action_starts: tuple[int, ...] = ()  # The frame in which each of the `actions` begins, if that is known.
 
     joint_names = JOINT_NAMES
     parents = PARENTS
@@ -69,14 +71,16 @@ class Interaction:
                 n if isinstance(n, int) else sizes.setdefault(n, got)
                 for n, got in zip(shape, value.shape, strict=False)
             ]
-            if value.ndim != len(shape) or list(value.shape) != wanted or not value.size:
+            if value.ndim != len(shape) or list(value.shape) != wanted or not (value.size or shape[0] in ("V", "F")):
                 raise InputError(f"{name} has the shape {value.shape}, not {shape}.")
             if not np.isfinite(value).all():
                 raise InputError(f"{name} holds numbers that are not finite.")
             if name.endswith(("rotation", "rotations")) and abs(np.linalg.norm(value, axis=-1) - 1).max() > 1e-3:
                 raise InputError(f"{name} holds quaternions that are not of unit length.")
             object.__setattr__(self, name, value)
-        if self.object_faces.min() < 0 or self.object_faces.max() >= len(self.object_vertices):
+        if self.has_object != bool(len(self.object_faces)):
+            raise InputError("Of object_vertices and object_faces, one is empty and the other is not.")
+        if self.has_object and not 0 <= self.object_faces.min() <= self.object_faces.max() < len(self.object_vertices):
             raise InputError("object_faces names vertices that object_vertices lacks.")
         if self.fps <= 0:
             raise InputError(f"fps is {self.fps}; it must be positive.")
@@ -92,6 +96,11 @@ class Interaction:
         return len(self.joint_positions)
 
     @property
+    def has_object(self) -> bool:
+        """Without one, the mesh is empty, and the object's other arrays are zeros and identities."""
+        return len(self.object_vertices) > 0
+
+    @property
     def times(self) -> NDArray[np.float64]:
         """Each frame's seconds from the start."""
         return np.arange(self.frames, dtype=np.float64) / self.fps
@@ -103,12 +112,26 @@ class Interaction:
     @property
     def object_size(self) -> Floats:
         """The edges of the mesh's upright bounding box."""
-        return np.ptp(self.object_vertices, axis=0)
+        return np.ptp(self.object_vertices, axis=0) if self.has_object else np.zeros(3, np.float32)
 
     @property
     def anchor_path(self) -> Floats:
         """(T, 3): the anchor in the world."""
         return self.object_to_world(self.object_anchor[None])[:, 0]
+
+    def until(self, seconds: float) -> "Interaction":
+        """The part up to the frame nearest to that time. As `after`, it interrupts the person there."""
+        if not isinstance(seconds, Real) or not 0 <= seconds <= self.duration + 0.5 / self.fps:
+            raise SceneError(f"The time must be 0 to {self.duration:.2f} s, the clip's duration; got {seconds!r:.40}.")
+        frames = min(round(seconds * self.fps) + 1, self.frames)
+        starts = tuple(start for start in self.action_starts if start < max(frames - 1, 1))
+        actions = self.actions[: len(starts)] if self.action_starts else self.actions
+        return replace(self.at_frames(np.arange(frames)), actions=actions, action_starts=starts)
+
+    def at_frames(self, frames: NDArray[np.integer]) -> "Interaction":
+        """Only these frames. The quality figures were those of the whole, and are left out."""
+        timed = {name: getattr(self, name)[frames] for name, (_, shape) in _ARRAYS.items() if shape[0] == "T"}
+        return replace(self, **timed, quality={})
 
     def object_to_world(self, points: NDArray[np.floating]) -> Floats:
         """(N, 3) points of the mesh's frame as (T, N, 3) in the world.
@@ -135,7 +158,8 @@ class Interaction:
     def save(self, path: StrPath) -> None:
         """Write an `.npz` that loads without pickle."""
         stored: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self)} | {
-            "format_version": FORMAT_VERSION,
+            "format_version": 1 if self.has_object else FORMAT_VERSION,
+            "action_starts": np.array(self.action_starts, dtype=int),
             "joint_names": JOINT_NAMES,
             "actions": np.array(self.actions, dtype=str),
             "quality": json.dumps(self.quality),
@@ -152,8 +176,8 @@ class Interaction:
                 if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
                     raise InputError(f"it unpacks to more than {MAX_FILE_BYTES >> 30} GiB.")
             with np.load(path, allow_pickle=False) as stored:
-                if (version := int(stored["format_version"])) != FORMAT_VERSION:
-                    raise InputError(f"its format is version {version}; this rog_ros reads {FORMAT_VERSION}.")
+                if (version := int(stored["format_version"])) not in range(1, FORMAT_VERSION + 1):
+                    raise InputError(f"its format is version {version}; this rog_ros reads up to {FORMAT_VERSION}.")
                 if tuple(stored["joint_names"]) != JOINT_NAMES:
                     raise InputError("its joint_names are not those of this skeleton, in their order.")
                 return cls(
@@ -165,6 +189,7 @@ class Interaction:
                     units=str(stored["units"]),
                     up=str(stored["up"]),
                     object_glb=stored["object_glb"].tobytes(),
+                    action_starts=tuple(map(int, stored.get("action_starts", ()))),
                     fps=int(stored["fps"]),
                     object_shift=tuple(np.reshape(stored.get("object_shift", np.zeros(3)), 3).astype(float).tolist()),
                 )

@@ -4,7 +4,7 @@
 (x, y, yaw). Units are metres and radians.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,6 +47,13 @@ class Motion:
     touching: Tensor  # (T, 4) from 0 to 1: left hand, right hand, left foot, right foot on the object
     planted: Tensor  # (T, 2) from 0 to 1: left foot, right foot on the floor
 
+    @classmethod
+    def of_body(cls, offsets: Tensor, pelvis: Tensor, R_world_bone: Tensor, planted: Tensor) -> "Motion":
+        """A person alone. The object's place is taken by one that rests at the origin."""
+        frames = len(pelvis)
+        resting = torch.zeros(frames, 3), torch.eye(3).repeat(frames, 1, 1), torch.zeros(frames, 4)
+        return cls(offsets, pelvis, R_world_bone, *resting, planted)
+
     def __len__(self) -> int:
         return self.pelvis.shape[0]
 
@@ -54,7 +61,11 @@ class Motion:
         return replace(self, **{name: getattr(self, name)[frames] for name in _PER_FRAME})
 
     def followed_by(self, other: "Motion") -> "Motion":
-        return replace(self, **{name: torch.cat([getattr(self, name), getattr(other, name)]) for name in _PER_FRAME})
+        return Motion.joined([self, other])
+
+    @staticmethod
+    def joined(parts: Sequence["Motion"]) -> "Motion":
+        return replace(parts[0], **{name: torch.cat([getattr(part, name) for part in parts]) for name in _PER_FRAME})
 
     @cached_property
     def joints(self) -> Tensor:
@@ -77,6 +88,13 @@ class Motion:
         """(T, 3): the level direction from the object to the person."""
         return _away(self.pelvis, self.anchor)
 
+    @property
+    def ends_holding(self) -> bool:
+        """Whether in the last frame a hand is on the object, and that is lifted, tilted or on the move."""
+        moved = (self.anchor[-1] - self.anchor[-2:][0]).norm() > 0.002
+        is_off_rest = self.anchor[-1, 2] > 0.005 or self.R_world_object[-1, 2, 2] < 0.9999 or moved
+        return bool(self.touching[-1, :2].max() > 0.5 and is_off_rest)
+
     def centres(self, spheres: Spheres) -> Tensor:
         """(T, N, 3): where the body's spheres are."""
         return sphere_centres(spheres, self.R_world_bone, self.joints)
@@ -98,6 +116,9 @@ class Motion:
         """With the person and the object carried along by a floor pose, (3,) or (T, 3)."""
         anchor, R_world_object = _moved(self.anchor, self.R_world_object[:, None], pose.expand(len(self), 3))
         return replace(self.body_moved(pose), anchor=anchor, R_world_object=R_world_object[:, 0])
+
+    def with_object_of(self, other: "Motion") -> "Motion":
+        return replace(self, anchor=other.anchor, R_world_object=other.R_world_object)
 
     def object_turned(self, yaw: float) -> "Motion":
         """The same motion, with the object's own frame turned by `yaw` as in `Shape.seen_from`."""

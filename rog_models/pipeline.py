@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
+from itertools import accumulate, cycle, islice
 from typing import NamedTuple
 
 import torch
 from numpy.random import Generator as Rng
 from torch import Tensor
 
+from rog_models.diffusion.conditions import walking_text
 from rog_models.diffusion.sample import Sample
 from rog_models.diffusion.sampler import Sampler
 from rog_models.errors import QualityError, SceneError
@@ -17,10 +19,11 @@ from rog_models.geometry.rotations import about_z
 from rog_models.interaction import Interaction
 from rog_models.language.clip import ClipText
 from rog_models.motion import Motion
-from rog_models.planning.planner import plan
+from rog_models.planning.planner import free_segments, plan
 from rog_models.progress import Progress, map_on_threads
 from rog_models.quality import figures, obeys
 from rog_models.request import Request
+from rog_models.segment import HISTORY, Segment
 from rog_models.solve.field import fitted_to_field
 from rog_models.solve.ranking import correction_needed
 from rog_models.solve.segments import solve_segment
@@ -57,29 +60,28 @@ class Pipeline:
 
     @torch.no_grad()
     def _steps(self, request: Request, rngs: list[Rng], progress: Progress) -> list[tuple[Attempt, ...]]:
-        """For each variation, an attempt for each step, which continues from the last frame of the one before."""
+        """For each variation, an attempt for each step, which continues from the last frames of the one before."""
         previous, by_step = [request.previous] * len(rngs), []
         for index, step in enumerate(request.steps):
             by_step.append(self._step(request, step, previous, rngs, progress.part(index, len(request.steps))))
-            previous = [attempt.motion[-1:] for attempt in by_step[-1]]
+            previous = [attempt.motion[-HISTORY:] for attempt in by_step[-1]]
         return list(zip(*by_step, strict=True))
 
     def _step(
         self, request: Request, step: Step, previous: Sequence[Motion | None], rngs: list[Rng], progress: Progress
     ) -> list[Attempt]:
         """Each variation's best attempt. Those that are broken get fresh candidates, for a few rounds."""
-        weights, solve = self.sampler.weights, self.solve or request.is_directed
-        by_action = weights.config.text == "action"
-        text = weights.action_texts[step.action] if by_action else self.clip.embed([request.command])[0]
+        solve, text = self.solve or request.is_directed, self._text(request, step)
         attempts: list[list[Attempt]] = [[] for _ in rngs]
         waiting = list(range(len(rngs)))
         for round_ in range(GATE.rounds):
-            segments = [plan(request, step, previous[i], self.sampler.candidates, rngs[i]) for i in waiting]
+            segments = [self._segments(request, step, previous[i], rngs[i]) for i in waiting]
             tick = partial(progress.part(0, 2), "sampling")
             candidates = self.sampler.sample(segments, [rngs[i] for i in waiting], text, request.offsets, tick)
             for done, (i, samples) in enumerate(zip(waiting, candidates, strict=True)):
-                ranked = sorted(samples, key=partial(_cost, request, step))[: GATE.solves]
-                for tries, sample in enumerate(ranked, start=2 * round_):
+                ranked = sorted(samples, key=partial(_cost, request, step)) if len(samples) > 1 else samples
+                solves = GATE.solves if step.action in request.actions else 1  # Only near an object can a retreat help.
+                for tries, sample in enumerate(islice(cycle(ranked), solves), start=2 * round_):
                     progress.part(1, 2)("solving", done / len(waiting))
                     attempts[i].append(self._attempt(request, step, sample, solve, tries * GATE.retreat))
                     if not solve or not excess(attempts[i][-1].quality):
@@ -89,22 +91,44 @@ class Pipeline:
             if not waiting:
                 return best
         raise QualityError(
-            f"Every attempt to {step.action} this object came out broken; in the best, "
-            f"{'; '.join(faults(best[waiting[0]].quality))}. Try another seed, action or scene."
+            f"Every attempt to {step.action}{' this object' * (step.action in request.actions)} came out broken; "
+            f"in the best, {'; '.join(faults(best[waiting[0]].quality))}. Try another seed, action or scene."
         )
+
+    def _text(self, request: Request, step: Step) -> Tensor:
+        weights = self.sampler.weights
+        if weights.config.text == "command":
+            return self.clip.embed([request.command])[0]
+        return weights.action_texts.get(step.action, walking_text(weights.action_texts))
+
+    def _segments(self, request: Request, step: Step, previous: Motion | None, rng: Rng) -> list[Segment]:
+        """The candidates for a step. With weights that can walk, whatever is to be solved is planned."""
+        if not request.is_directed and not (request.can_walk and self.solve):
+            return free_segments(request, step, self.sampler.candidates, rng)
+        return [plan(request, step, previous, rng)] * (1 if request.can_walk else self.sampler.candidates)
 
     def _attempt(self, request: Request, step: Step, sample: Sample, solve: bool, retreat: float) -> Attempt:
         """Guide a sample, solve it, and measure it."""
-        segment, key_frames = sample.segment, sample.key_frames
-        if (guide := self.sampler.final_guide) is not None:
-            key_frames = fitted_to_field(key_frames, *guide.propose(key_frames, sample.conditions))
-        motion = sample.in_scene(key_frames)
+        segment = sample.segment
+        motion = sample.in_scene(self._guided(sample))
         if solve:
-            motion = solve_segment(motion, segment, request.world, retreat)
+            motion = solve_segment(motion, segment, request.world, sample.follows_contacts, retreat)
         quality = figures(motion, segment.shape, request.world)
         quality["obeys"] = float(_obeys(request, step, sample, motion))
         key_points = sample.conditions.key_points[0] @ about_z(torch.tensor(segment.approach_yaw)).T
         return Attempt(motion.object_turned(-segment.approach_yaw), key_points, quality)
+
+    def _guided(self, sample: Sample) -> Motion:
+        """The sample's key frames, fitted to the relation model's field wherever the object may be touched."""
+        guide, key_frames = self.sampler.final_guide, sample.key_frames
+        if guide is None:
+            return key_frames
+        parts, done = [], 0
+        for start, stop in sample.guided_spans():
+            part, conditions = key_frames[start:stop], sample.conditions.window(start, stop, 0)
+            parts += [key_frames[done:start], fitted_to_field(part, *guide.propose(part, conditions))]
+            done = stop
+        return Motion.joined([*parts, key_frames[done:]])
 
 
 def _cost(request: Request, step: Step, sample: Sample) -> float:
@@ -116,6 +140,8 @@ def _cost(request: Request, step: Step, sample: Sample) -> float:
 
 
 def _obeys(request: Request, step: Step, sample: Sample, motion: Motion) -> bool:
+    if step.action not in request.actions or step.is_implied or sample.segment.starts_holding:
+        return True  # The plan alone decides these, and a part of an action need not look like all of it.
     return obeys(motion, sample.segment.shape, request.actions[step.action].skill, step.hands, request.world)
 
 
@@ -123,8 +149,11 @@ def _result(request: Request, seed: int, attempts: Sequence[Attempt]) -> Interac
     """The steps on one timeline, in the world frame. Each starts with the frame that the one before ended on."""
     (motion, key_points, quality), *later = attempts
     if later:
-        motion = reduce(Motion.followed_by, (attempt.motion[1:] for attempt in later), motion)
+        motion = Motion.joined([motion, *(attempt.motion[1:] for attempt in later)])
         quality = figures(motion, request.object.shape, request.world)
         quality["obeys"] = min(attempt.quality["obeys"] for attempt in attempts)
-    about = {"command": request.command, "seed": seed, "actions": tuple(step.action for step in request.steps)}
+    starts = accumulate((len(attempt.motion) - 1 for attempt in attempts), initial=0)
+    named = [(step.action, start) for step, start in zip(request.steps, starts, strict=False) if not step.is_implied]
+    actions, action_starts = zip(*named, strict=True)
+    about = {"command": request.command, "seed": seed, "actions": actions, "action_starts": action_starts}
     return request.object.interaction(motion.moved(request.T_world_scene), key_points, quality=quality, **about)

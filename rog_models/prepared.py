@@ -12,22 +12,23 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from rog_models.body.kinematics import to_local
-from rog_models.body.skeleton import BONES, PELVIS, TOES, checked_offsets
-from rog_models.contacts import with_detected_contacts
+from rog_models.body.skeleton import BONES, FPS, PELVIS, TOES, checked_offsets
+from rog_models.contacts import planted_feet
 from rog_models.errors import SceneError
 from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
 from rog_models.geometry.mesh import ObjectMesh
 from rog_models.geometry.reading import load_mesh
 from rog_models.geometry.rotations import quaternions
-from rog_models.geometry.shape import Shape
+from rog_models.geometry.shape import NO_SHAPE, Shape
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
+from rog_models.segment import HISTORY
 
 if TYPE_CHECKING:
     from trimesh import Scene, Trimesh
 
-FARTHEST_PERSON = 6.0  # Metres from the object, at the end of a clip that another goes on from.
+FASTEST = 5  # m/s, of the person and the object at the end of a clip that another goes on from.
 KEPT_SHAPES = 16  # Of about 2 MB each.
 
 
@@ -42,13 +43,15 @@ class PreparedObject:
 
     @classmethod
     def within(cls, clip: Interaction) -> "PreparedObject":
-        return cls.of(
-            ObjectMesh(clip.object_vertices, clip.object_faces, clip.units, clip.up, clip.object_glb, clip.object_shift)
-        )
+        """The clip's own object."""
+        parts = clip.object_vertices, clip.object_faces, clip.units, clip.up, clip.object_glb, clip.object_shift
+        return _prepared(ObjectMesh(*parts)) if clip.has_object else NO_OBJECT
 
     def interaction(self, motion: Motion, key_points: Tensor, **about: Any) -> Interaction:
         """A result, from a motion in the world frame, key points in the object frame, and its other fields."""
         anchor = torch.from_numpy(self.mesh.anchor)
+        if self is NO_OBJECT:
+            motion = Motion.of_body(motion.offsets, motion.pelvis, motion.R_world_bone, motion.planted)
         return Interaction(
             rest_offsets=motion.offsets.numpy(),
             joint_positions=motion.joints.numpy(),
@@ -67,32 +70,39 @@ class PreparedObject:
             **about,
         )
 
-    def last_frame(self, clip: Interaction) -> Motion:
-        """A clip's last frame, checked to be one that a request can continue from."""
+    def last_frames(self, clip: Interaction, may_hold: bool) -> Motion:
+        """The `HISTORY` at a clip's end, checked to be one that a request with this object can continue from."""
         if not isinstance(clip, Interaction):
             raise SceneError(f"after must be an Interaction; got {type(clip).__name__}.")
+        if clip.fps != FPS:
+            raise SceneError(f"The clip to go on from has {clip.fps} frames a second, not {FPS}.")
+        if clip.has_object:
+            self._check_same_mesh(clip)
+        checked_offsets(clip.rest_offsets)
+        frames = self.motion(clip.at_frames(np.arange(clip.frames - HISTORY, clip.frames).clip(0)))
+        last = frames[-1:]
+        is_resting = last.anchor[0, 2].abs() <= 0.02 and last.R_world_object[0, 2, 2] >= 0.999
+        if not is_resting and not (
+            may_hold and frames.ends_holding and -0.05 < last.anchor[0, 2] < last.pelvis[0, 2] + 2
+        ):
+            raise SceneError("The clip to go on from does not end with the object upright on the floor.")
+        if not np.allclose(last.joints[0], clip.joint_positions[-1], atol=0.01, rtol=0):
+            raise SceneError("The clip to go on from has joint_positions that its joint_rotations do not give.")
+        if last.joints[0, TOES, 2].min().abs() > 0.15 or last.R_world_bone[0, PELVIS, 2, 2] < -0.5:
+            raise SceneError("The clip to go on from does not end with the person standing on the floor.")
+        if max(path.diff(dim=0).norm(dim=-1).max() for path in (frames.pelvis, frames.anchor)) * FPS > FASTEST:
+            raise SceneError(f"The clip to go on from ends at over {FASTEST} m/s, or with a jump.")
+        return frames
+
+    def _check_same_mesh(self, clip: Interaction) -> None:
         theirs, ours = (  # The same triangles, in whatever order a file has put them.
             np.sort(vertices[faces].reshape(-1, 3), axis=0)
             for vertices, faces in ((clip.object_vertices, clip.object_faces), (self.mesh.vertices, self.mesh.faces))
         )
         if theirs.shape != ours.shape or not np.allclose(theirs, ours, atol=1e-4):
             raise SceneError("The clip to go on from has another mesh than this request.")
-        checked_offsets(clip.rest_offsets)
         if not np.allclose(clip.object_anchor, self.mesh.anchor, atol=1e-3, rtol=0):
             raise SceneError("The clip to go on from has an object_anchor that is not its mesh's.")
-        last = self.motion(clip)[-1:]
-        if last.anchor[0, 2].abs() > 0.02 or last.R_world_object[0, 2, 2] < 0.999:
-            raise SceneError("The clip to go on from does not end with the object upright on the floor.")
-        if not np.allclose(last.joints[0], clip.joint_positions[-1], atol=0.01, rtol=0):
-            raise SceneError("The clip to go on from has joint_positions that its joint_rotations do not give.")
-        if last.joints[0, TOES, 2].min().abs() > 0.1 or last.R_world_bone[0, PELVIS, 2, 2] < -0.5:
-            raise SceneError("The clip to go on from does not end with the person standing on the floor.")
-        if (apart := (last.pelvis - last.anchor).norm()) > FARTHEST_PERSON:
-            raise SceneError(
-                f"The clip to go on from ends with the person {apart:.3g} m from the object; "
-                f"the limit is {FARTHEST_PERSON:g} m."
-            )
-        return last
 
     def motion(self, clip: Interaction) -> Motion:
         """The inverse of `interaction`."""
@@ -106,7 +116,10 @@ class PreparedObject:
             touching,
             torch.zeros(clip.frames, 2),
         )
-        return replace(motion, planted=with_detected_contacts(motion, self.shape).planted)
+        return replace(motion, planted=planted_feet(motion))
+
+
+NO_OBJECT = PreparedObject(ObjectMesh(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)), NO_SHAPE)
 
 
 MeshSource: TypeAlias = "StrPath | Trimesh | Scene | ObjectMesh | PreparedObject"
@@ -117,6 +130,10 @@ def prepare(source: MeshSource, units: Units | None = None, up: Up | None = None
     mesh = load_mesh(source.mesh if isinstance(source, PreparedObject) else source, units=units, up=up)
     if isinstance(source, PreparedObject) and mesh is source.mesh:
         return source
+    return _prepared(mesh)
+
+
+def _prepared(mesh: ObjectMesh) -> PreparedObject:
     return PreparedObject(mesh, _shape_of(_ByDigest(mesh.digest, weakref.ref(mesh))))
 
 

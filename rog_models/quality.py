@@ -51,8 +51,11 @@ def figures(
         "contact": touching.any(-1).mean(),
         "unheld": unheld.sum() / max(active.sum(), 1),
         "grip_gap": 100 * (palm_gap * (motion.touching.numpy()[:, :2] > 0.5)).max(),
-        "slip": 1000 * slips.sum() / max(len(slips), 1),
+        "slip": 1000 * slips.sum() / max(len(slips), FPS),
         "slide": 100 * foot_sliding(joints),
+        "skate": 1000
+        * np.linalg.norm(np.diff(joints.numpy()[:, _FEET, :2], axis=0), axis=-1).min(-1).sum()
+        / len(motion),
         "through_body": len(through) / len(motion),
         "penetration": 100 * _penetration(centres, body.radius, shape.distances, shape.bounds),
         "sunk": -100 * height.min().clip(max=0),
@@ -64,8 +67,8 @@ def figures(
 def measure(clip: Interaction) -> dict[str, float]:
     """The figures of any interaction, with exact distances to its mesh."""
     prepared = PreparedObject.within(clip)
-    surface = Surface(clip.object_vertices - clip.object_anchor, clip.object_faces)
-    return figures(prepared.motion(clip), prepared.shape, distance=surface.distance)
+    exact = Surface(clip.object_vertices - clip.object_anchor, clip.object_faces).distance if clip.has_object else None
+    return figures(prepared.motion(clip), prepared.shape, distance=exact)
 
 
 def foot_sliding(joints: Tensor) -> float:

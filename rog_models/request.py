@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,35 +16,50 @@ from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS, checked_offsets, defau
 from rog_models.errors import SceneError
 from rog_models.geometry.paths import arc_length, smooth_path
 from rog_models.geometry.rotations import inverted, turned
-from rog_models.geometry.shape import Shape
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
-from rog_models.prepared import PreparedObject
+from rog_models.prepared import NO_OBJECT, PreparedObject
 from rog_models.skills import Action
-from rog_models.steps import Step
+from rog_models.steps import LOCOMOTION, STAND, WALK, Step
 from rog_models.world import EMPTY_FLOOR, World
 
 FloorPose = Sequence[float]  # (x, y) or (x, y, yaw)
 
-FARTHEST_GOAL = 6.0  # Metres from the object's start.
-LONGEST_PATH = 15.0  # Metres through the waypoints.
-MOST_WAYPOINTS = 32
-PERSON_RANGE = 0.2, 1.5  # Metres from the object's footprint.
+MOST_WAYPOINTS = 25_000
+NEAREST_PERSON = 0.2  # Metres from the object's footprint.
+LONGEST_DURATION = 600  # Seconds.
+PACES = 0.5, 1.5
 WORLD_RANGE = 1000.0  # Metres from the origin, beyond which float32 loses a tenth of a millimetre.
+WALK_ON = 1.0, 4.0  # Of a duration, the seconds a metre and the seconds more that are left for walking to person_goal.
+
+
+class Limits(NamedTuple):
+    """Metres."""
+
+    farthest_person: float  # From the object's footprint.
+    farthest_goal: float  # From the start.
+    longest_path: float  # Through the waypoints.
+
+
+LIMITS = {True: Limits(200, 200, 200), False: Limits(1.5, 6, 15)}  # By whether the weights can walk.
 
 
 @dataclass(frozen=True)
 class Request:
-    """All is in the *scene frame*, the object's first floor pose, so that precision is the same anywhere."""
+    """All is in the *scene frame*, the object's first floor pose, so that precision is the same anywhere.
+
+    Without an object, it is the person's first floor pose.
+    """
 
     command: str
     steps: tuple[Step, ...]
-    actions: Mapping[str, Action]  # What the steps' names mean.
+    actions: Mapping[str, Action]  # What the names of the steps that handle the object mean.
     object: PreparedObject
     offsets: Tensor  # (24, 3): the body's rest offsets
     T_world_scene: Tensor  # (3,): the scene frame's floor pose in the caller's world
     person: Tensor | None = None  # (3,): the person's first floor pose
-    previous: Motion | None = None  # The one frame to continue from.
+    previous: Motion | None = None  # The frames to continue from.
+    can_walk: bool = False  # Whether the weights were trained on real steps, window by window.
     world: World = EMPTY_FLOOR
 
     @classmethod
@@ -52,46 +68,165 @@ class Request:
         command: str,
         steps: Sequence[Step],
         actions: Mapping[str, Action],
+        can_walk: bool,
         prepared: PreparedObject,
         *,
         object_at: FloorPose | None = None,
         person_at: FloorPose | None = None,
         via: Sequence[FloorPose] | None = None,
         goal: FloorPose | None = None,
+        person_goal: FloorPose | None = None,
+        pace: float | None = None,
         height: float | None = None,
         rest_offsets: ArrayLike | None = None,
         duration: float | None = None,
         after: Interaction | None = None,
     ) -> "Request":
         """From the options of docs/python.md, which are in the world frame."""
-        person = previous = None
+        if not can_walk and (person_goal is not None or pace is not None):
+            raise SceneError("These weights were not trained to walk, and take no person_goal or pace.")
+        if prepared is NO_OBJECT:
+            if handling := [step.action for step in steps if step.action not in LOCOMOTION]:
+                raise SceneError(f"To {handling[0]} an object, give its mesh. Without one, a person can walk or stand.")
+            if object_at is not None:
+                raise SceneError("There is no object; leave out object_at.")
+        T_world_scene = _pose("object_at", (0, 0) if object_at is None else object_at).nan_to_num()
         if after is None:
-            offsets = _body(height, rest_offsets)
-            T_world_scene = _pose("object_at", (0, 0) if object_at is None else object_at).nan_to_num()
-            if person_at is not None:
-                person = _person(_in_scene(T_world_scene, _pose("person_at", person_at)), prepared.shape)
+            request = cls(command, (), actions, prepared, _body(height, rest_offsets), T_world_scene, can_walk=can_walk)
+            request = request if person_at is None else request._starting_at(_pose("person_at", person_at))
         else:
-            previous = prepared.last_frame(after)
-            given = {"object_at": object_at, "person_at": person_at, "height": height, "rest_offsets": rest_offsets}
+            previous = prepared.last_frames(after, can_walk)
+            given = {"person_at": person_at, "height": height, "rest_offsets": rest_offsets}
+            given |= {"object_at": object_at} if after.has_object else {}
             if names := [name for name, value in given.items() if value is not None]:
                 raise SceneError(f"A continuation takes its start and body from the last clip; leave out {names[0]}.")
-            offsets, T_world_scene = previous.offsets, previous.object[0]
-            previous = previous.moved(inverted(T_world_scene))
-            person = previous.person[0]
-        steps = _with_duration(_with_route(steps, T_world_scene, () if via is None else via, goal), duration)
-        for step in steps:
-            _check_goal(step, actions[step.action])
-        return cls(command, tuple(steps), actions, prepared, offsets, T_world_scene, person, previous)
+            request = cls(command, (), actions, prepared, previous.offsets, T_world_scene, can_walk=can_walk)
+            request = request._continuing(previous, after.has_object)
+        steps = request._with_routes(steps, () if via is None else via, goal, person_goal)
+        steps = request._with_duration([replace(step, pace=_pace(pace)) for step in steps], duration)
+        return replace(request, steps=(*request._putting_down(after, steps[0]), *steps))
+
+    @property
+    def limits(self) -> Limits:
+        return LIMITS[self.can_walk]
 
     @property
     def is_directed(self) -> bool:
-        """Whether it needs a plan, and is not left to the generator alone."""
-        return len(self.steps) > 1 or self.directs(self.steps[0])
+        """Whether it needs a plan, and cannot be left to the generator alone."""
+        first, *later = self.steps
+        if later or first.action in LOCOMOTION or self.person is not None or first.path is not None or first.pace != 1:
+            return True
+        shortest, longest = self.actions[first.action].frames
+        return not shortest <= (first.frames or shortest) <= longest
 
-    def directs(self, step: Step) -> bool:
-        """Whether the step has a start, a goal or an unusual length."""
-        shortest, longest = self.actions[step.action].frames
-        return self.person is not None or step.path is not None or not shortest <= (step.frames or shortest) <= longest
+    def _starting_at(self, pose: Tensor) -> "Request":
+        """With the person at a floor pose of the world. Without a heading, they face the object."""
+        if self.object is NO_OBJECT:
+            return replace(self, T_world_scene=pose.nan_to_num(), person=0 * pose)  # An open yaw stays NaN.
+        pose = self._in_scene(pose)
+        self._check_gap("person_at", pose, NEAREST_PERSON)
+        return replace(self, person=pose.nan_to_num(math.atan2(-pose[1], -pose[0])))
+
+    def _continuing(self, previous: Motion, has_object: bool) -> "Request":
+        """After some frames in the world frame. If they had no object, this request's is where its options put it."""
+        own = (
+            previous.object if has_object else previous.person if self.object is NO_OBJECT else self.T_world_scene[None]
+        )
+        previous = previous.moved(inverted(own[-1]))
+        if not has_object:
+            previous = Motion.of_body(previous.offsets, previous.pelvis, previous.R_world_bone, previous.planted)
+        if not has_object and self.object is not NO_OBJECT:
+            self._check_gap("The person", previous.person[-1], NEAREST_PERSON)
+        farthest = max(self.limits.farthest_goal, self.limits.farthest_person)
+        if self.object is not NO_OBJECT and (apart := previous.person[-1, :2].norm()) > farthest:
+            raise SceneError(
+                f"The earlier clip leaves the person {apart:.3g} m from the object; the limit is {farthest:g} m."
+            )
+        return replace(self, T_world_scene=own[-1], person=previous.person[-1], previous=previous)
+
+    def _check_gap(self, name: str, pose: Tensor, nearest: float) -> None:
+        gap, farthest = self.object.shape.footprint_distance(pose[:2]), self.limits.farthest_person
+        if not nearest <= gap <= farthest + 1e-3:
+            where = f"{gap:.2f} m from" if gap else "inside"
+            raise SceneError(
+                f"{name} is {where} the object's footprint; it must be {nearest} to {farthest:g} m from it."
+            )
+
+    def _in_scene(self, poses: Tensor) -> Tensor:
+        offset = poses - self.T_world_scene  # First, so that no digits are lost far from the origin.
+        return torch.cat([turned(offset[..., :2], -self.T_world_scene[2]), offset[..., 2:]], -1)
+
+    def _with_routes(
+        self, steps: Sequence[Step], via: Sequence[FloorPose], goal: FloorPose | None, person_goal: FloorPose | None
+    ) -> list[Step]:
+        """The waypoints are the object's if it is handled, and else the person's. `person_goal` ends a walk."""
+        steps, poses = list(steps), self._in_scene(_waypoints(via))
+        handling = [index for index, step in enumerate(steps) if step.action not in LOCOMOTION]
+        if goal is not None and not handling:
+            raise SceneError("goal is where the object ends, and this command moves none; give a person_goal instead.")
+        if handling:
+            poses = poses if goal is None else torch.cat([poses, self._in_scene(_pose("goal", goal))[None]])
+            for index, step in zip(handling, self._moving([steps[index] for index in handling], poses), strict=True):
+                steps[index] = step
+            start, poses = poses[-1:, :2].sum(0), poses[:0]
+        else:
+            start = torch.zeros(2) if self.person is None else self.person[:2].nan_to_num()
+        if person_goal is not None:
+            poses = torch.cat([poses, self._in_scene(_pose("person_goal", person_goal))[None]])
+        if len(poses):
+            walks = [i for i, step in enumerate(steps) if step.action == WALK and i > max(handling, default=-1)]
+            if not walks and not handling:
+                raise SceneError("The command is only to stand; leave out via and person_goal, or ask for a walk.")
+            self._check_length("person_goal", torch.cat([start[None], poses[:, :2]]))
+            steps += [] if walks else [Step(WALK, is_implied=True)]
+            last = walks[-1] if walks else -1
+            steps[last] = replace(steps[last], via=poses[:, :2], goal_yaw=_yaw(poses[-1]))
+        return steps
+
+    def _moving(self, steps: Sequence[Step], poses: Tensor) -> Sequence[Step]:
+        """The steps with equal shares of a smooth path from the object's start through (N, 3) poses."""
+        if not len(poses):
+            return steps
+        points = torch.cat([torch.zeros(1, 2), poses[:, :2]])
+        self._check_length("The goal", points)
+        path = smooth_path(points, least=8 * len(steps))
+        steps = [replace(step, path=path[first : last + 1]) for step, first, last in _shares(steps, len(path))]
+        for step in steps:
+            _check_goal(step, self.actions[step.action])
+        return [*steps[:-1], replace(steps[-1], goal_yaw=_yaw(poses[-1]))]
+
+    def _check_length(self, name: str, points: Tensor) -> None:
+        _, farthest, longest = self.limits
+        if (distance := (points[-1] - points[0]).norm()) > farthest + 1e-3:
+            raise SceneError(f"{name} is {distance:.2f} m from the start; the limit is {farthest:g} m.")
+        if (length := arc_length(points)[-1]) > 1.001 * longest:
+            raise SceneError(f"The way through the waypoints is {length:.1f} m long; the limit is {longest:g} m.")
+
+    def _with_duration(self, steps: Sequence[Step], duration: float | None) -> Sequence[Step]:
+        """The steps with equal shares of the seconds. The planner checks their range, which depends on the path."""
+        if duration is None:
+            return steps
+        if _number("duration", duration) > LONGEST_DURATION:
+            raise SceneError(f"The duration is {duration:g} s; the limit is {LONGEST_DURATION} s.")
+        frames, implied, last = round(max(duration, 0) * FPS) + 1, [], steps[-1]
+        if last.is_implied and last.via is not None:
+            ends = [torch.zeros(2), *(step.path[-1] for step in steps if step.path is not None)]
+            seconds = WALK_ON[0] * (last.via[-1] - ends[-1]).norm().item() / last.pace + WALK_ON[1]
+            steps, implied = steps[:-1], [replace(last, frames=round(seconds * FPS) + 1)]
+            frames = max(frames - round(seconds * FPS), 1)
+        steps = [replace(step, frames=stop - start + 1) for step, start, stop in _shares(steps, frames)]
+        if any(step.action == STAND and (step.frames or 0) <= FPS / 2 for step in steps):
+            raise SceneError("The duration leaves under half a second to stand.")
+        return [*steps, *implied]
+
+    def _putting_down(self, after: Interaction | None, first: Step) -> list[Step]:
+        """If the person holds the object and is now to do something else, the step that ends what they were doing."""
+        if after is None or self.previous is None or not self.previous.ends_holding:
+            return []
+        held = next((action for action in reversed(after.actions) if action in self.actions), None)
+        if held is None:
+            raise SceneError("The clip to go on from ends in the middle of an action that these weights do not know.")
+        return [] if held == first.action else [Step(held, path=torch.zeros(2, 2), is_implied=True)]
 
 
 def _body(height: float | None, rest_offsets: ArrayLike | None) -> Tensor:
@@ -108,58 +243,38 @@ def _number(name: str, value: float) -> float:
     return float(value)
 
 
+def _pace(pace: float | None) -> float:
+    if pace is not None and not PACES[0] <= _number("pace", pace) <= PACES[1]:
+        raise SceneError(f"pace is {pace:g}; it must be {PACES[0]} to {PACES[1]}, as a share of the usual speed.")
+    return 1.0 if pace is None else float(pace)
+
+
 def _pose(name: str, given: FloorPose) -> Tensor:
     """(3,), whose yaw is NaN if none was given."""
+    return torch.tensor(_numbers(name, given))
+
+
+def _numbers(name: str, given: FloorPose) -> list[float]:
     if not isinstance(given, Sequence | np.ndarray) or len(given) not in (2, 3):
         raise SceneError(f"{name} must be (x, y) or (x, y, yaw); got {given!r:.60}.")
     x, y, *yaw = (_number(f"Each part of {name}", part) for part in given)
     if math.hypot(x, y) > WORLD_RANGE:
         raise SceneError(f"{name} is {math.hypot(x, y):.4g} m from the origin; the limit is {WORLD_RANGE:g} m.")
-    return torch.tensor([x, y, math.remainder(yaw[0], math.tau) if yaw else math.nan])
+    return [x, y, math.remainder(yaw[0], math.tau) if yaw else math.nan]
 
 
-def _in_scene(T_world_scene: Tensor, pose: Tensor) -> Tensor:
-    offset = pose - T_world_scene  # First, so that no digits are lost far from the origin.
-    return torch.cat([turned(offset[:2], -T_world_scene[2]), offset[2:]])
-
-
-def _person(pose: Tensor, shape: Shape) -> Tensor:
-    gap, (nearest, farthest) = shape.footprint_distance(pose[:2]), PERSON_RANGE
-    if not nearest <= gap <= farthest + 1e-3:
-        where = f"{gap:.2f} m from" if gap else "inside"
-        raise SceneError(f"person_at is {where} the object's footprint; it must be {nearest} to {farthest} m from it.")
-    return pose.nan_to_num(math.atan2(-pose[1], -pose[0]))  # Without a heading, the person faces the object.
-
-
-def _with_route(
-    steps: Sequence[Step], T_world_scene: Tensor, via: Sequence[FloorPose], goal: FloorPose | None
-) -> Sequence[Step]:
-    """The steps with equal shares of a smooth path through the waypoints to the goal."""
+def _waypoints(via: Sequence[FloorPose]) -> Tensor:
+    """(N, 3) poses, whose yaws are NaN."""
     if not isinstance(via, Sequence | np.ndarray) or len(via) > MOST_WAYPOINTS:
-        raise SceneError(f"via must be a list of at most {MOST_WAYPOINTS} points (x, y).")
-    poses = [_in_scene(T_world_scene, _pose("A waypoint", point)) for point in via]
-    if any(not pose[2].isnan() for pose in poses):
+        raise SceneError(f"via must be a list of at most {MOST_WAYPOINTS:,} points (x, y).")
+    poses = torch.tensor([_numbers("A waypoint", point) for point in via]).view(-1, 3)
+    if not poses[:, 2].isnan().all():
         raise SceneError("A waypoint is (x, y) only: the object turns with the way. The goal may have a yaw.")
-    if goal is not None:
-        poses.append(_in_scene(T_world_scene, _pose("goal", goal)))
-    if not poses:
-        return steps
-    points = torch.stack([torch.zeros(3), *poses])[:, :2]
-    if (distance := points[-1].norm()) > FARTHEST_GOAL + 1e-3:
-        raise SceneError(f"The goal is {distance:.2f} m from the object; the limit is {FARTHEST_GOAL:g} m.")
-    if (length := arc_length(points)[-1]) > LONGEST_PATH:
-        raise SceneError(f"The way through the waypoints is {length:.1f} m long; the limit is {LONGEST_PATH:g} m.")
-    path = smooth_path(points, least=8 * len(steps))
-    *earlier, final = (replace(step, path=path[first : last + 1]) for step, first, last in _shares(steps, len(path)))
-    return [*earlier, replace(final, goal_yaw=None if poses[-1][2].isnan() else poses[-1][2].item())]
+    return poses
 
 
-def _with_duration(steps: Sequence[Step], duration: float | None) -> Sequence[Step]:
-    """The steps with equal shares of the seconds. The planner checks their range, which depends on the path."""
-    if duration is None:
-        return steps
-    frames = round(min(max(_number("duration", duration), 0), 1e6) * FPS) + 1
-    return [replace(step, frames=last - first + 1) for step, first, last in _shares(steps, frames)]
+def _yaw(pose: Tensor) -> float | None:
+    return None if pose[2].isnan() else pose[2].item()
 
 
 def _shares(steps: Sequence[Step], count: int) -> list[tuple[Step, int, int]]:

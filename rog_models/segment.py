@@ -1,4 +1,4 @@
-"""The stretch of motion that one sample makes. The planner writes it; the generator and the solve read it."""
+"""The stretch of motion that one step makes. The planner writes it; the generator and the solve read it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -6,9 +6,12 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from rog_models.contacts import FEET, Contact, mask_of
-from rog_models.geometry.shape import Shape
+from rog_models.contacts import FEET, HANDS, Contact, mask_of
+from rog_models.geometry.shape import NO_SHAPE, Shape
 from rog_models.motion import Motion
+
+LEAD = 9  # Frames before a continuation, which the generator is shown.
+HISTORY = 30  # Frames before a continuation, which the planner reads.
 
 
 def _no_poses() -> Tensor:
@@ -19,19 +22,26 @@ def _no_poses() -> Tensor:
 class Segment:
     """Floor poses are in the scene frame. A free segment has no track or contacts: the generator invents them.
 
-    The object is given in its *approach frame*: its own frame, turned so that the person takes it from -X.
+    The object is given in its *approach frame*: its own frame, turned so that the person takes it from -X. The
+    *track* is the frame of the generator's features. While the object is held, it is the approach frame's floor pose.
+    At other times it is where that would be if the person held it, or with weights that cannot walk, where it is.
     """
 
     frames: int
     shape: Shape  # In the approach frame.
     start: Tensor  # (3,): the approach frame's first floor pose
     approach_yaw: float = 0.0  # Of the approach frame, in the object frame.
-    track: Tensor = field(default_factory=_no_poses)  # (T, 3): the approach frame's floor poses
-    person: Tensor = field(default_factory=_no_poses)  # (T, 3): the person's, which bind up to `arrival`
-    arrival: int = 0  # The frame in which the person has walked up to the object.
+    track: Tensor = field(default_factory=_no_poses)  # (T, 3)
+    person: Tensor = field(default_factory=_no_poses)  # (T, 3): the person's floor poses, which bind up to `arrival`
+    arrival: int = 0
     contacts: tuple[Contact, ...] = ()
-    person_start: Tensor | None = None  # (3,): a floor pose at which the person must start exactly
-    previous: Motion | None = None  # The one frame to continue from.
+    placed: Tensor = field(default_factory=_no_poses)  # (T, 3): the approach frame's floor poses
+    style: Tensor = field(default_factory=lambda: torch.zeros(3))  # See `style_of`.
+    gaze: Tensor | None = None  # (T, 4): a point to look at, and the share from 0 to 1 by which the head turns to it
+    person_start: Tensor | None = None  # (3,): a floor pose at which the person must start exactly,
+    person_goal: Tensor | None = None  # and one at which they must end.
+    previous: Motion | None = None  # What it continues. Its last frame is this segment's frame `lead`.
+    lead: int = 0  # Frames that only show the generator the end of `previous`, and are not part of the result.
 
     @property
     def is_planned(self) -> bool:
@@ -43,6 +53,25 @@ class Segment:
         return mask_of(self.contacts, FEET, "world", self.frames)
 
     @cached_property
-    def hold(self) -> Contact:
+    def touching(self) -> Tensor:
+        """(T, 4), as in a `Motion`."""
+        return mask_of(self.contacts, HANDS + FEET, "object", self.frames)
+
+    @cached_property
+    def hold(self) -> Contact | None:
         """The planned segment's first contact with the object, whose ends are the grasp and the release."""
-        return next(contact for contact in self.contacts if contact.on == "object")
+        return next((contact for contact in self.contacts if contact.on == "object"), None)
+
+    @property
+    def starts_holding(self) -> bool:
+        return self.hold is not None and (self.hold.start or 0) <= self.lead
+
+    @property
+    def handled_shape(self) -> Shape:
+        """What the generator is told of the object: nothing, if the person only walks or stands."""
+        return NO_SHAPE if self.is_planned and self.hold is None else self.shape
+
+
+def style_of(arm_swing: float, foot_roll: float, stance_knee: float) -> Tensor:
+    """(3,): a way of walking, from its figures in docs/quality.md, scaled so that zeros are an average walk."""
+    return torch.tensor([(arm_swing - 18) / 8, (foot_roll - 70) / 10, (stance_knee - 22) / 5])

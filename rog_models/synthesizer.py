@@ -3,6 +3,7 @@
 import contextlib
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Literal
 
@@ -21,10 +22,11 @@ from rog_models.interaction import Interaction
 from rog_models.language.clip import ClipText
 from rog_models.language.reader import CommandReader
 from rog_models.pipeline import Pipeline
-from rog_models.prepared import MeshSource, PreparedObject, prepare
+from rog_models.prepared import NO_OBJECT, MeshSource, PreparedObject, prepare
 from rog_models.progress import Callback, Progress
 from rog_models.request import FloorPose, Request
 from rog_models.runtime import chosen_device, request_lock
+from rog_models.steps import LOCOMOTION
 
 MAX_COUNT = 32
 SEEDS = 2**63
@@ -63,7 +65,7 @@ class Synthesizer:
         folder = STARTER if weights is None else weights
         self._weights = Weights.load(folder)
         self._clip = ClipText(str(self.device))
-        self._reader = CommandReader.load(folder, self._clip)
+        self._reader = replace(CommandReader.load(folder, self._clip), can_walk=self._weights.config.window > 0)
         if set(self._reader.actions) != set(self._weights.actions):
             raise WeightsError(f"The command reader and the networks in {folder} know different actions.")
         chosen = SAMPLERS[sampler](self._weights, self.device, guidance or Guidance(), relation_backend == "onnx")
@@ -73,7 +75,7 @@ class Synthesizer:
     @property
     def actions(self) -> tuple[str, ...]:
         """What these weights can do."""
-        return tuple(self._weights.actions)
+        return (*self._weights.actions, *LOCOMOTION * self._reader.can_walk)
 
     def warm_up(self, mesh: "MeshSource | None" = None) -> None:
         """Load and compile all that requests need, so that none has to wait. It practises on a mesh, or on a chair."""
@@ -95,13 +97,13 @@ class Synthesizer:
         with self._lock:
             return prepare(mesh, units, up)
 
-    def generate(self, mesh: MeshSource, command: Command, **options: Any) -> Interaction:
+    def generate(self, mesh: "MeshSource | None", command: Command, **options: Any) -> Interaction:
         """One result. The options are those of `variations`."""
         return self.variations(mesh, command, 1, **options)[0]
 
     def variations(
         self,
-        mesh: MeshSource,
+        mesh: "MeshSource | None",
         command: Command,
         count: int,
         *,
@@ -112,6 +114,8 @@ class Synthesizer:
         person_at: FloorPose | None = None,
         via: Sequence[FloorPose] | None = None,
         goal: FloorPose | None = None,
+        person_goal: FloorPose | None = None,
+        pace: float | None = None,
         height: float | None = None,
         rest_offsets: ArrayLike | None = None,
         duration: float | None = None,
@@ -129,17 +133,29 @@ class Synthesizer:
                 steps=self._reader.steps(command),
                 command=command if isinstance(command, str) else ", then ".join(command),
                 actions=self._weights.actions,
-                prepared=prepare(mesh, units, up),
+                can_walk=self._reader.can_walk,
+                prepared=_object(mesh, units, up, after),
                 object_at=object_at,
                 person_at=person_at,
                 via=via,
                 goal=goal,
+                person_goal=person_goal,
+                pace=pace,
                 height=height,
                 rest_offsets=rest_offsets,
                 duration=duration,
                 after=after,
             )
             return self._pipeline.run(request, rngs, Progress(progress))
+
+
+def _object(mesh: "MeshSource | None", units: Units | None, up: Up | None, after: Interaction | None) -> PreparedObject:
+    """Without a mesh, a continuation keeps the object that it has."""
+    if mesh is not None:
+        return prepare(mesh, units, up)
+    if units is not None or up is not None:
+        raise SceneError("There is no mesh; leave out units and up.")
+    return PreparedObject.within(after) if isinstance(after, Interaction) else NO_OBJECT
 
 
 def _seeds(seed: int | None, count: int) -> list[int]:

@@ -16,7 +16,7 @@ from training.augment.examples import Example
 from training.storage import load_tensors, save_tensors
 
 FORMAT_VERSION = 2
-OWN_PLAN_SHARE = 0.15  # Of the unplanned examples, which then show how captured steps follow a plan.
+OWN_PLAN_SHARE = 0.15  # Of the unplanned examples, which are how weights that do not walk learn to follow a plan.
 
 Batch = tuple[Tensor, Conditions]  # (B, T, 297) frames and their conditions.
 
@@ -41,7 +41,7 @@ class Dataset:
             places = rng.integers(count, size=size)
         drawn = [self.examples[place] for place in places]
         frames, conditions = stacked(drawn, tokens * self.config.patch)
-        told = [example.planned or rng.random() < OWN_PLAN_SHARE for example in drawn]
+        told = [example.planned or rng.random() < OWN_PLAN_SHARE * (not self.config.window) for example in drawn]
         return frames, conditions._replace(plan=conditions.plan * torch.tensor(told)[:, None, None])
 
 

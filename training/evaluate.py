@@ -18,9 +18,12 @@ from training.data import read_clips
 from training.evaluation.matched import MatchedGenerator, Method, can_match
 from training.evaluation.meshes import designs, validation_meshes
 from training.evaluation.product import COMMANDS, ProductEvaluation
+from training.evaluation.routes import medians, score_routes, scored
 from training.evaluation.scored_set import Part, ScoredSet
+from training.evaluation.scores import print_tables
 from training.evaluation.table import paper_table
 from training.storage import save_json
+from training.walks.walk_set import bvh_files, read_walks
 
 FORMAT_VERSION = 1
 
@@ -39,6 +42,7 @@ def evaluate(
     device: str | None = None,
     json_file: Annotated[Path | None, tyro.conf.arg(name="json")] = None,
     picture: Path | None = None,
+    routes: int = 0,
 ) -> None:
     """Print the product's figures, for each action on each mesh; and with data, the paper's table.
 
@@ -57,9 +61,10 @@ def evaluate(
         device: `cpu` or `cuda`; by default the GPU if there is one.
         json_file: Write the figures, and each request's, to this file.
         picture: Write a contact sheet of some results on the meshes to this file.
+        routes: Score the walk on this many random routes, beside the test split's BVH files, and nothing else.
     """
-    if seeds < 1 or scenes < 0:
-        raise InputError(f"seeds must be at least 1 and scenes at least 0; got {seeds} and {scenes}.")
+    if seeds < 1 or min(scenes, routes) < 0:
+        raise InputError(f"seeds must be at least 1, and scenes and routes 0; got {seeds}, {scenes} and {routes}.")
     loaded, where = Weights.load(weights or STARTER), chosen_device(device)
     sampler = sampler or ("fast" if loaded.config.track_frame else "paper")
     solve = solve and (loaded.config.track_frame or sampler == "fast")
@@ -68,8 +73,8 @@ def evaluate(
     report: dict[str, Any] = {}
     if only != "paper" and set(COMMANDS) & set(loaded.actions):
         rog = Synthesizer(weights, device, sampler, solve=solve, guidance=method.guidance)
-        report |= _product(rog, data, meshes, seeds, scenes, picture)
-    if data and only != "product" and not scenes:
+        report |= _routes(rog, data, meshes, routes) if routes else _product(rog, data, meshes, seeds, scenes, picture)
+    if data and only != "product" and not scenes and not routes:
         scored_set = ScoredSet.of(data, meshes, partial(can_match, loaded), seeds, where, smplx)
         report["paper"] = paper_table(scored_set, MatchedGenerator(loaded, method, where))
     if not report:
@@ -78,6 +83,16 @@ def evaluate(
         )
     if json_file:
         save_json(json_file, {"format_version": FORMAT_VERSION, "method": method} | report)
+
+
+def _routes(rog: Synthesizer, data: Path | None, part: Part, count: int) -> dict[str, Any]:
+    objects = [rog.prepare(mesh) for mesh in (validation_meshes() if part == "validation" else designs()).values()]
+    scores = score_routes(rog, objects, count, seed=int(part == "validation"))
+    tables = {"routes": medians(scores)}
+    if data and part == "test" and (files := bvh_files(data, "test")):
+        tables["captured walks"] = medians([scored(walk.motion) for walk in read_walks(files).walks])
+    print_tables(tables)
+    return tables | {"requests": scores}
 
 
 def _product(

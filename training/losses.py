@@ -17,6 +17,8 @@ from rog_models.geometry.keypoints import distance_field
 from rog_models.runtime import autocast
 from training.presets import Recipe
 
+KNOWN_NOISE = 0.2  # At most, as a multiple of the signal.
+
 
 def generator_losses(generator: Generator, flat: Tensor, conditions: Conditions, recipe: Recipe) -> dict[str, Tensor]:
     """The paper's Eq. 8, and the other losses that the recipe gives a weight."""
@@ -93,8 +95,12 @@ def _estimate(
     generator: Generator, truth: Features, conditions: Conditions, step: Tensor, recipe: Recipe
 ) -> tuple[Tensor, Tensor]:
     clean = generator.scaler(generator.packed(truth, conditions.key_points))
+    noise = torch.randn_like(clean)
+    noisy = noised(clean, step, noise)
+    if recipe.model.window:  # The known frames will be the generator's own, which are not exact.
+        noisy = (clean + KNOWN_NOISE * torch.rand_like(clean[:, :1, :1]) * noise).where(conditions.known, noisy)
     with _precision(clean.device, recipe):
-        return clean, generator(noised(clean, step, torch.randn_like(clean)), step, conditions)
+        return clean, generator(noisy, step, conditions)
 
 
 def _precision(device: torch.device, recipe: Recipe) -> AbstractContextManager[object]:

@@ -81,6 +81,7 @@ PRESETS = {
             noise_range=(0.2, 120.0),
             stride=3,
             patch=2,
+            window=56,
             width=256,
             layers=6,
             dropout=0.0,
@@ -90,10 +91,10 @@ PRESETS = {
             relation_heads=2,
             relation_residual=True,
         ),
-        examples=10_000,
-        steps=11_000,
+        examples=22_000,
+        steps=24_000,
         batch=32,
-        relation_steps=2_000,
+        relation_steps=2_400,
         sound_clips_only=True,
         batch_by_length=True,
         optimizer="muon",
@@ -109,3 +110,12 @@ PRESETS = {
         mixed_precision=True,
     ),
 }
+
+# The starter's recipe without walking: that of version 1's runs, and of the ablations, whose motion is unplanned.
+WITHOUT_WALKING = replace(
+    PRESETS["starter"],
+    model=replace(PRESETS["starter"].model, window=0, plan_features=tuple(PLAN_FEATURES)[:5]),
+    examples=10_000,
+    steps=11_000,
+    relation_steps=2_000,
+)

@@ -10,8 +10,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it runs from a che
 from rog_models.diffusion.weights import Weights
 from rog_models.errors import InputError
 from training.command import run_command
-from training.presets import PRESETS, RelationInput
-from training.trainer import Trainer
+from training.presets import PRESETS, WITHOUT_WALKING, RelationInput
+from training.trainer import Trainer, began_in_version_1
 
 
 def train(
@@ -55,14 +55,19 @@ def train(
     given: dict[str, Any] = {"examples": examples, "batch": batch, "relation_batch": relation_batch, "ema": ema}
     given |= {"learning_rate": learning_rate, "mixed_precision": precision and precision == "mixed"}
     given |= {"relation_input": relation_input}
-    recipe = replace(PRESETS[preset], **{name: value for name, value in given.items() if value is not None})
+    base = WITHOUT_WALKING if preset == "starter" and began_in_version_1(out / "run") else PRESETS[preset]
+    recipe = replace(base, **{name: value for name, value in given.items() if value is not None})
     if start_from:
         model = Weights.load(start_from).config
         if model.track_frame != recipe.model.track_frame:
             raise InputError(f"The weights in {start_from} are not of the preset {preset}; give the other --preset.")
         if start_from.resolve() == out.resolve():
             raise InputError(f"Fine-tuning would overwrite the weights in {start_from}; choose another --out.")
-        recipe = replace(recipe, model=model)
+        recipe = replace(
+            recipe, model=replace(model, plan_features=recipe.model.plan_features, window=recipe.model.window)
+        )
+    if not recipe.examples:  # Only re-solved examples teach walking.
+        recipe = replace(recipe, model=replace(recipe.model, window=0))
     if seed < 0:
         raise InputError(f"seed is {seed}; it must be at least 0.")
     recipe = recipe if steps is None else recipe.lasting(steps)

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from training.preparation import prepared
 from training.presets import Recipe
 from training.process_group import ProcessGroup
 from training.storage import reading, save_json
+from training.walks.walk_set import bvh_files
 from training.words import train_reader
 
 FORMAT_VERSION = 2
@@ -34,7 +35,7 @@ class Trainer:
     recipe: Recipe
     seed: int = 0
     hold_out: bool = False
-    start_from: Path | None = None  # Weights of the recipe's `model`.
+    start_from: Path | None = None  # Weights of the recipe's `model`, but perhaps with fewer of the plan's features.
     compiled: bool = False
 
     def run(self, device: str | None = None) -> None:
@@ -47,7 +48,7 @@ class Trainer:
                 return
             action_set, held_out = self._clips()
             self._train_reader(action_set)
-            dataset = prepared(self.out / "run" / "examples", action_set, self.recipe, self.seed)
+            dataset = prepared(self.out / "run" / "examples", action_set, self.recipe, self.seed, self._bvh)
             group.barrier()
             networks = self._networks(dataset)
             monitor = Monitor(self.out / "run" / "tensorboard", networks, action_set, held_out, group.device)
@@ -57,6 +58,10 @@ class Trainer:
         Weights(self.recipe.model, actions, texts, networks.generator, networks.relation).save(self.out)
         print(f"The weights are in {self.out}.")
 
+    @cached_property
+    def _bvh(self) -> list[Path]:
+        return bvh_files(self.data, "train") if self.recipe.model.window else []
+
     def _clips(self) -> tuple[ActionSet, list[Clip]]:
         """What is trained on, and what is held out."""
         clips = read_clips(self.data, "train")
@@ -64,7 +69,8 @@ class Trainer:
         action_set = ActionSet.of(kept, self.recipe.sound_clips_only)
         recipe = replace(self.recipe, steps=1, relation_steps=1)  # Only a run's length may change.
         start_from = self.start_from and str(self.start_from.resolve())
-        claim(self.out / "run", action_set.every_clip, recipe=recipe, seed=self.seed, start_from=start_from)
+        walks = {"walks": sorted(path.name for path in self._bvh)} if self._bvh else {}
+        claim(self.out / "run", action_set.every_clip, recipe=recipe, seed=self.seed, start_from=start_from, **walks)
         print("Actions:", _counted({name: action.clips for name, action in action_set.actions.items()}))
         if left_out := Counter(clip.action for clip in kept if clip.action not in action_set.actions):
             print(f"Left out for want of {FEWEST_CLIPS} sound clips:", _counted(left_out))
@@ -84,12 +90,19 @@ class Trainer:
         if self.start_from is None:
             return Networks.new(dataset, self.recipe, self.seed)
         start = Weights.load(self.start_from)
-        return Networks(start.generator, start.relation, self.recipe)
+        return Networks(start.generator.grown(self.recipe.model), start.relation, self.recipe)
 
     def _train(self, networks: Networks, dataset: Dataset, group: ProcessGroup, monitor: Monitor | None) -> None:
         for part in PARTS:
             run = Run(self.out / "run" / f"{part}.safetensors", dataset, group, self.seed, self.compiled)
             networks.train(part, run, partial(monitor.watch, part) if monitor else None)
+
+
+def began_in_version_1(folder: Path) -> bool:
+    """Whether the folder holds a run of that version of the format, whose preset has changed since."""
+    path = folder / "settings.json"
+    with reading(path, "the settings of an earlier run"):
+        return path.exists() and json.loads(path.read_bytes())["format_version"] == 1
 
 
 def claim(folder: Path, clips: list[Clip], **settings: Any) -> None:

@@ -26,6 +26,7 @@ HIPS, KNEES, ANKLES, TOES = [1, 2], [4, 5], [7, 8], [10, 11]
 SHOULDERS, ELBOWS, WRISTS, PALMS = [16, 17], [18, 19], [20, 21], [22, 23]
 
 TOE_HEIGHT = 0.02  # Of a toe joint above the sole, for every body.
+HEEL = 0.18  # From a toe joint back to where its heel meets the floor.
 PALM_DEPTH = 0.02  # Of a palm joint above the surface that the hand rests on.
 CROWN_SHARE = 0.09  # From the head joint to the crown, as a share of the body's height.
 DEFAULT_HEIGHT = 1.75

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from rog_models.body.capsules import capsules
-from rog_models.body.skeleton import PALMS, WRISTS
+from rog_models.body.skeleton import HIPS, KNEES, PALMS, WRISTS
 from rog_models.geometry.vectors import Vector, add, matrix, put, times, vector
 from rog_models.jit import Array, inner
 from rog_models.kernels import kernel
@@ -33,6 +33,21 @@ class Spheres(NamedTuple):
     def along(cls, offsets: Tensor, *parts: str) -> "Spheres":
         """The spheres that fill the named capsules, on both sides of a body with these rest offsets."""
         return _spheres(offsets.numpy().tobytes(), parts)
+
+
+def arms_and_bulk(offsets: Tensor) -> tuple[Spheres, Spheres]:
+    """The forearms and hands, and what they must stay out of."""
+    return Spheres.along(offsets, "forearm", "hand", "fingers"), Spheres.along(offsets, *LEGS, "belly", "ribs", "chest")
+
+
+def both_legs(offsets: Tensor) -> tuple[Spheres, Spheres]:
+    """The left leg and the right, without the tops of the thighs, which always meet."""
+    legs = Spheres.along(offsets, "thigh", "shin")
+    lower = legs.centre.any(-1) | np.isin(legs.bone, KNEES)
+    left, right = (
+        Spheres(*(part[lower & np.isin(legs.bone, own)] for part in legs)) for own in zip(HIPS, KNEES, strict=True)
+    )
+    return left, right
 
 
 @inner

@@ -42,11 +42,13 @@ class FastSampler(Sampler):
         gc.collect()  # Freeing an earlier sampler's graphs during a capture would spoil it.
         config, width = self.weights.config, self.weights.generator.frame_width
         usual = max(action.frames[1] for action in self.weights.actions.values()) // config.stride + 2
-        wanted = range(1, SAMPLING.graph_lengths[-1] if config.plan_features else usual + 1)  # Plans have any length.
+        wanted = range(1, SAMPLING.graph_lengths[-1] if config.plan_features and not config.window else usual + 1)
         for length in sorted(set(map(self._padded_length, wanted)), reverse=True):  # The short reuse the long's memory.
             self._all_steps.capture(torch.zeros(self.batch, length, width), *Conditions.blank(self.batch, length))
             if self.final_guide and not self._onnx:
                 self.final_guide.capture(length)
+        for length in set(map(self._padded_length, range(1, config.window + 1))):
+            self._all_steps.capture(torch.zeros(1, length, width), *Conditions.blank(1, length))
 
     def _batch(self, noise: Noise, conditions: Conditions, tick: Tick) -> Tensor:
         features = self._all_steps(noise(), *conditions)

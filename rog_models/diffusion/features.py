@@ -36,12 +36,13 @@ class Features(NamedTuple):
     contacts: Tensor  # (..., 6): `Motion.touching`, then `Motion.planted`
 
     @classmethod
-    def of(cls, motion: Motion, track: Tensor, key_points: Tensor) -> "Features":
-        """From a motion's key frames and their (T, 3) track."""
+    def of(cls, motion: Motion, track: Tensor, key_points: Tensor, placed: Tensor | None = None) -> "Features":
+        """From a motion's key frames and their (T, 3) track. If the object is `placed` apart, it is seen from there."""
         seen = motion.moved(inverted(track))
+        seen = seen if placed is None else seen.with_object_of(motion.moved(inverted(placed)))
         contacts = torch.cat([seen.touching, seen.planted], -1)
-        rows, placed = to_6d(seen.R_world_bone), seen.from_object(key_points)
-        return cls(seen.joints, rows, seen.anchor, seen.R_world_object, placed, track_velocity(track), contacts)
+        rows, points = to_6d(seen.R_world_bone), seen.from_object(key_points)
+        return cls(seen.joints, rows, seen.anchor, seen.R_world_object, points, track_velocity(track), contacts)
 
     @classmethod
     def unpack(cls, flat: Tensor) -> "Features":

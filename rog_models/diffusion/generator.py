@@ -14,6 +14,7 @@ from rog_models.diffusion.features import FULL_WIDTH, PAPER_WIDTH, Features
 from rog_models.geometry.keypoints import OUTLINE_POINTS
 
 _WAVES = 12  # Sines and cosines of a frame's share of its clip.
+_SHARING = 5  # So many of the plan's features share one projection. Each later one has its own.
 
 
 class Generator(nn.Module):
@@ -54,6 +55,13 @@ class Generator(nn.Module):
             tokens = self.scene(tokens, summary, conditions, self.layers, real)
         return self.write(tokens[:, 1:]).float().view(noisy.shape)
 
+    def grown(self, config: ModelConfig) -> "Generator":
+        """A copy that takes more of the plan's features, and as yet ignores them."""
+        grown = Generator(config)
+        zeros = {name: torch.zeros_like(tensor) for name, tensor in grown.state_dict().items()}
+        grown.load_state_dict(zeros | self.state_dict())
+        return grown
+
     def packed(self, features: Features, key_points: Tensor) -> Tensor:
         """(B, T, N) features before scaling. In the track frame, key points count from where they rest."""
         if not self.config.key_points:
@@ -80,14 +88,17 @@ class _PlanConditioning(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.patch, self.outline_scale, width = config.patch, 4 * config.key_points, config.width
-        self.plan_features = config.plan_features
-        plan_width = sum(PLAN_FEATURES[name].width for name in config.plan_features)
+        self.plan_features, later = config.plan_features[:_SHARING], config.plan_features[_SHARING:]
+        plan_width = sum(PLAN_FEATURES[name].width for name in self.plan_features)
         self.outline = nn.Linear(3 * OUTLINE_POINTS + 1, width)
         self.summary = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, width), nn.GELU())
         self.reminders = nn.Linear(width, config.layers * width)
         self.place = nn.Linear(config.patch * (plan_width + 2 * _WAVES + 2), width)
         self.neighbours = nn.Parameter(0.1 * torch.randn(config.layers, 2, width))
         self.norm = nn.LayerNorm(width)
+        self.later = nn.ModuleDict(
+            {name: nn.Linear(self.patch * PLAN_FEATURES[name].width, width, False) for name in later}
+        )
 
     def forward(
         self, tokens: Tensor, summary: Tensor, conditions: Conditions, layers: nn.ModuleList, real: Tensor
@@ -105,6 +116,8 @@ class _PlanConditioning(nn.Module):
             torch.cat([*map(conditions.plan_feature, self.plan_features), waves, ends], -1)
             * conditions.present[..., None]
         )
+        for name, projection in self.later.items():
+            tokens = tokens + projection(_patches(conditions.plan_feature(name), self.patch))
         tokens = torch.cat([summary[:, None], tokens + 2 * self.place(_patches(place, self.patch))], 1)
 
         reminders = self.reminders(self.summary(summary)).unflatten(-1, (len(layers), 1, -1)).unbind(1)

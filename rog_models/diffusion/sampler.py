@@ -19,6 +19,7 @@ from rog_models.diffusion.onnx_relation import OnnxRelation
 from rog_models.diffusion.sample import Sample
 from rog_models.diffusion.schedule import denoised, step_at
 from rog_models.diffusion.weights import Weights
+from rog_models.diffusion.windows import sampled_in_windows, windows_of
 from rog_models.segment import Segment
 
 Noise = Callable[[], Tensor]
@@ -52,10 +53,15 @@ class Sampler:
         seeds = [int(rng.integers(2**63)) for group, rng in zip(groups, rngs, strict=True) for _ in group]
         plans = {segment: encoded_plan(segment, config.stride) for segment in set(segments)}
         conditions = [
-            Conditions.of(text, offsets, segment.shape, seed, plans[segment])
+            Conditions.of(text, offsets, segment.handled_shape, seed, plans[segment])
             for segment, seed in zip(segments, seeds, strict=True)
         ]
-        samples = map(partial(Sample, config=config), segments, conditions, self.features(conditions, seeds, tick))
+        if config.window and segments[0].is_planned:
+            ticks = (partial(_part, tick, index, len(segments)) for index in range(len(segments)))
+            features = list(map(self._in_windows, segments, conditions, seeds, ticks))
+        else:
+            features = self.features(conditions, seeds, tick)
+        samples = map(partial(Sample, config=config), segments, conditions, features)
         return [list(islice(samples, len(group))) for group in groups]
 
     def features(self, clips: Sequence[Conditions], seeds: Sequence[int], tick: Tick) -> list[Features]:
@@ -68,18 +74,36 @@ class Sampler:
             for length, members in groups.items()
             for start in range(0, len(members), self.batch)
         ]
-
-        def stepped(batches_done: int, share: float) -> None:
-            tick((batches_done + share) / len(batches))
-
         sampled = {}
         for number, (length, members) in enumerate(batches):
             conditions = Conditions.joined([clips[index] for index in members], length)
             noise = self._noise([seeds[index] for index in members], conditions)
-            made = self._batch(noise, conditions, partial(stepped, number)).cpu()
+            made = self._batch(noise, conditions, partial(_part, tick, number, len(batches))).cpu()
             for index, flat in zip(members, made, strict=True):
                 sampled[index] = Features.unpack(flat[: lengths[index]])
         return [sampled[index] for index in range(len(clips))]
+
+    def _in_windows(self, segment: Segment, conditions: Conditions, seed: int, tick: Tick) -> Features:
+        generator, config, points = self.weights.generator, self.weights.config, conditions.key_points
+        count = len(windows_of(conditions.plan.shape[1], config.window))
+
+        def sample(window: Conditions, number: int, known: Tensor) -> Tensor:
+            length = window.plan.shape[1]
+            window = Conditions.joined([window], self._padded_length(length))
+            drawn = self._noise([(seed + number) % 2**63], window)
+            given = generator.scaler(generator.packed(Features.unpack(known[None]), points).to(self._device))
+
+            def noise() -> Tensor:
+                return torch.cat([given, drawn()[:, len(known) :]], 1)
+
+            return self._batch(noise, window, partial(_part, tick, number, count))[0, :length].cpu()
+
+        known = torch.zeros(0, FULL_WIDTH)
+        if segment.lead and segment.previous is not None:
+            shown = slice(0, segment.lead + 1, config.stride)
+            before = segment.previous[-segment.lead - 1 :][shown]
+            known = Features.of(before, segment.track[shown], points[0], segment.placed[shown]).pack(FULL_WIDTH)
+        return Features.unpack(sampled_in_windows(sample, conditions, config.window, known))
 
     def _guide_estimate(self, clean: Tensor, step: int, conditions: Conditions) -> Tensor:
         """The estimate of the clean features at a step, after any guidance."""
@@ -89,10 +113,11 @@ class Sampler:
         return self._denoise(noise, conditions.to(self._device), tick)
 
     def _denoise(self, noise: Noise, conditions: Conditions, tick: Tick) -> Tensor:
-        """(B, T, 297) clean features, from noise."""
-        x, estimate = noise(), self._estimator(conditions)
+        """(B, T, 297) clean features, from noise. On known frames, the noise holds their clean features."""
+        x = first = noise()
+        estimate, known = self._estimator(conditions), conditions.known
         for done, (step, to_step) in enumerate(pairwise([*self.diffusion_steps, -1]), start=1):
-            clean = self._guide_estimate(estimate(x, step), step, conditions)
+            clean = self._guide_estimate(estimate(first.where(known, x), step), step, conditions)
             x = clean if to_step < 0 else denoised(x, clean, step, to_step, noise() if self.fresh_noise else None)
             tick(done / len(self.diffusion_steps))
         return self.weights.generator.unpacked(x, conditions.key_points).pack(FULL_WIDTH)
@@ -130,3 +155,7 @@ class Sampler:
         """Libraries keep kernels for each shape of input, so lengths are padded to a few."""
         step = self.weights.config.patch * (16 if self._device.type == "cuda" else 4)
         return step * math.ceil(length / step)
+
+
+def _part(tick: Tick, index: int, count: int, share: float) -> None:
+    tick((index + share) / count)

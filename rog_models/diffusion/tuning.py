@@ -9,7 +9,8 @@ class SamplingTuning(NamedTuple):
     gpu_threads: int = 4  # That solve variations while the GPU samples others. More would queue for the interpreter.
     graph_lengths: tuple[int, ...] = *range(32, 384, 32), 384, 448, 512, 768, 1024  # Key frames that a GPU pads to.
     seam_blur: float = 0.28  # Tokens. Without it, the seams between tokens show as a tremor.
-    planned_track_blur: float = 3.0  # Frames.
+    window_blend: int = 4  # Key frames in which one window fades into the next.
+    longest_guided: int = 128  # Key frames that the relation model is given at once, where windows are used.
     free_track_blur: float = 0.7  # Key frames.
     easing: int = 12  # Frames in which a motion starts from rest, or comes to rest.
 

@@ -50,6 +50,8 @@ class ObjectMesh:
     @cached_property
     def anchor(self) -> NDArray[np.float32]:
         """(3,): the centre of the bounding box's bottom face, in the frame of `vertices`."""
+        if not len(self.vertices):
+            return np.zeros(3, np.float32)
         return self.vertices.min(axis=0) + self.size * np.array([0.5, 0.5, 0], np.float32)
 
 

@@ -19,6 +19,7 @@ from rog_models.kernels import array_of
 
 GRID_CELLS = 100_000
 SAMPLES = 3000
+_FAR = 10.0  # Metres.
 
 
 def _directions(around: int, elevations: tuple[float, ...]) -> Tensor:
@@ -129,6 +130,30 @@ class Shape:
         edges, to_point = stop - start, point.numpy() - start
         share = ((edges * to_point).sum(-1) / (edges**2).sum(-1).clip(1e-12)).clip(0, 1)
         return float(np.linalg.norm(to_point - share[:, None] * edges, axis=-1).min())
+
+
+class _NoShape(Shape):
+    @cached_property
+    def hull(self) -> Tensor:
+        return torch.full((len(HULL_NORMALS),), -_FAR)
+
+    @cached_property
+    def sides(self) -> dict[float, Shape]:
+        return {0.0: self}
+
+    def footprint_distance(self, point: Tensor) -> float:
+        return _FAR
+
+
+# Stands in where there is no object. Its points are at its anchor, and yet everything is far outside it.
+NO_SHAPE: Shape = _NoShape(
+    points=torch.zeros(1, 3),
+    normals=torch.zeros(1, 3),
+    extremes=torch.zeros(1, 3),
+    grid=torch.tensor([_FAR, 0, 0, 1]).view(4, 1, 1, 1).repeat(1, 2, 2, 2),
+    grid_bounds=torch.tensor([[-1.0] * 3, [1.0] * 3]),
+    M_shape_grid=torch.eye(3),
+)
 
 
 def _nearest(points: Tensor, places: Tensor) -> Tensor:

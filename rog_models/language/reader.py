@@ -1,6 +1,7 @@
 """From a command in everyday English to the actions that it asks for."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,11 +16,12 @@ from rog_models.files import StrPath, written_whole
 from rog_models.language import refusals, roles
 from rog_models.language.clip import ClipText
 from rog_models.language.grammar import parse
+from rog_models.language.locomotion import parts_of
 from rog_models.language.nouns import are_things
 from rog_models.language.refusals import quoted
 from rog_models.language.tagger import UNKNOWN, Tagger, word_features
 from rog_models.language.words import Span, Word, respelled, spans_of, split_words
-from rog_models.steps import Step
+from rog_models.steps import LOCOMOTION, WALK, Step
 
 FORMAT_VERSION = 1
 MAX_ACTIONS = 12
@@ -38,6 +40,7 @@ class CommandReader:
     safe_words: frozenset[str]  # See `roles.needs_known_word`.
     tagger: Tagger
     clip: ClipText
+    can_walk: bool = False  # Whether the networks can, and so can stand too.
 
     def steps(self, command: str | Sequence[str]) -> list[Step]:
         """What is asked for, in order. A word that the motion would not honour is a `CommandError`, never dropped.
@@ -50,6 +53,36 @@ class CommandReader:
             raise self._refusal(f"The command is {command!r:.80}, not a text or a list of texts.")
         if (length := sum(map(len, texts))) > MAX_CHARACTERS:
             raise self._refusal(f"The command has {length:,} characters and the limit is {MAX_CHARACTERS:,}.")
+        try:
+            return self._handling(texts)
+        except CommandError:
+            if not any(part.action for text in texts for part in parts_of(text)):
+                raise
+        return self._with_locomotion(texts)
+
+    def _with_locomotion(self, texts: Sequence[str]) -> list[Step]:
+        """For a command of which some clauses only ask to walk or stand. The others are read run by run."""
+        parts = [(part, index == 0) for text in texts for index, part in enumerate(parts_of(text))]
+        steps: list[Step] = []
+        for index, (part, starts_text) in enumerate(parts):
+            before, following = parts[index - 1][0], parts[index + 1 : index + 2]
+            if part.action is None:
+                steps += self._handling([part.text])
+                continue
+            if not self.can_walk:
+                raise self._refusal(f'The command asks for "{part.action}", which these weights were not trained on.')
+            if not starts_text and before.action is None and not re.search(r"\bdown\b", before.text, re.IGNORECASE):
+                is_raised = "lift" in steps[-1].action and not re.search(r"\bcarr", before.text, re.IGNORECASE)
+                if is_raised or not (part.is_later or part.leaves):
+                    raise self._refusal(refusals.cannot_honour(part.text, "hold"))
+            is_approach = part.action == WALK and not part.leaves and following and following[0][0].action is None
+            steps += [] if is_approach else [Step(part.action)]  # Handling the object begins by walking up to it.
+        if len(steps) > MAX_ACTIONS:
+            raise self._refusal(f"The command asks for more than {MAX_ACTIONS} actions. Split it.")
+        return steps
+
+    def _handling(self, texts: Sequence[str]) -> list[Step]:
+        """For texts that are about the object."""
         words: list[Word] = []
         for text in texts or [""]:
             its_words = self._words(text)
@@ -172,7 +205,7 @@ class CommandReader:
         return joined
 
     def _refusal(self, reason: str) -> CommandError:
-        return CommandError(f"{reason} These weights can: {', '.join(self.actions)}.")
+        return CommandError(f"{reason} These weights can: {', '.join(self.actions + LOCOMOTION * self.can_walk)}.")
 
 
 def _doubtful_verbs(words: Sequence[Word]) -> list[int]:

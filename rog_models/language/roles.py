@@ -16,7 +16,7 @@ ANY_NUMBER = "2"  # The word that the network sees for every numeral.
 
 # Roles of words that are refused, and why. The order is that of the tagger's outputs.
 QUALIFIERS = {
-    "pace": "words do not set the pace; give a duration instead",
+    "pace": "words do not set the pace; give a pace or a duration instead",
     "goal": "words do not set a place, a direction or a distance; give a goal instead",
     "yaw": "words do not set an angle; give a goal with a yaw instead",
     "route": "words do not set a route; give waypoints to go via instead",

@@ -1,13 +1,14 @@
-"""The person's path to the object and the object's path to its goal, as (N, 3) floor poses without times."""
+"""The person's and the object's paths, as (N, 3) floor poses without times."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from rog_models.geometry.paths import SPACING, arc_length, evenly_spaced
+from rog_models.geometry.paths import SPACING, arc_length, evenly_spaced, rounded, smooth_path
 from rog_models.geometry.rotations import unwrapped, wrapped
+from rog_models.geometry.shape import NO_SHAPE, Shape
 from rog_models.planning.tuning import PLANNING
-from rog_models.signals import ease, smoothed
+from rog_models.signals import ease, runs, smoothed
 from rog_models.skills import SHORT_MOVE
 
 
@@ -39,18 +40,34 @@ def object_poses(path: Tensor, start_yaw: float, goal_yaw: float | None, backwar
     return torch.cat([poses, on_the_spot])
 
 
-def approach_poses(start: Tensor, stop: Tensor, footprint: Tensor) -> Tensor:
-    """The person's walk between two floor poses, round the object's (2, 2) bounds; all in its approach frame."""
-    path = evenly_spaced(_path_round(start[:2], stop[:2], footprint))
+def walking_poses(start: Tensor, via: Tensor, yaw: float | None, shape: Shape) -> Tensor:
+    """A walk from a floor pose through (K, 2) points, round the object, all in its approach frame.
+
+    The person ends facing `yaw` if it is given, and otherwise the way that they came.
+    """
+    path = smooth_path(torch.cat([start[None, :2], via]))
+    path = path if shape is NO_SHAPE else _led_round(path, shape.bounds[:, :2])
     along = arc_length(path)
-    if along[-1] < PLANNING.shuffle:
-        share = torch.linspace(0, 1, len(path))
-        return torch.cat([path, (start[2] + wrapped(stop[2] - start[2]) * share)[:, None]], -1)
+    turn = wrapped((start[2] if yaw is None else yaw) - start[2])
+    keeps_facing = yaw is not None and abs(turn) < PLANNING.most_turn_moving
+    if along[-1] < (PLANNING.long_sidestep if keeps_facing else PLANNING.sidestep):
+        return torch.cat([path, (start[2] + turn * torch.linspace(0, 1, len(path)))[:, None]], -1)
     heading = _heading(torch.gradient(path, dim=0)[0])
     turning_out = wrapped(start[2] - heading[0]) * (1 - ease(along / PLANNING.turning_out))
-    turning_in = wrapped(stop[2] - heading[-1]) * ease(1 - (along[-1] - along) / PLANNING.turning_in)
-    heading = heading + turning_out + turning_in
+    turning_in = 0.0 if yaw is None else wrapped(yaw - heading[-1])
+    heading = heading + turning_out + turning_in * ease(1 - (along[-1] - along) / PLANNING.turning_in)
     return torch.cat([path, (heading + start[2] - heading[0])[:, None]], -1)
+
+
+def _led_round(path: Tensor, footprint: Tensor) -> Tensor:
+    """(N, 2) points, with a detour in place of each stretch that comes too near to the object's (2, 2) bounds."""
+    centre, half = footprint.mean(0), (footprint[1] - footprint[0]) / 2 + PLANNING.clearance
+    nearness = ((path - centre) / half).norm(p=4, dim=-1)
+    stretches = runs(((path - centre) / (half + PLANNING.detour)).norm(p=4, dim=-1) < 1)
+    blocked = [(a, b) for a, b in stretches if nearness[a:b].min() < 0.98 * min(1, nearness[a], nearness[b - 1])]
+    for first, stop in reversed(blocked):
+        path = torch.cat([path[:first], _path_round(path[first], path[stop - 1], footprint), path[stop:]])
+    return rounded(evenly_spaced(path)) if blocked else path
 
 
 def _heading(directions: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Laying a step out in time: walk up, reach, move the object along its path, let go and stand."""
+"""Laying a step out in time: walk up, reach, move the object along its path, let go and stand. Or only walk."""
 
 import math
 from dataclasses import dataclass
@@ -7,39 +7,47 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from rog_models.body.footsteps import planted_during, swings_of
 from rog_models.body.skeleton import FPS
 from rog_models.contacts import FEET, HANDS, Contact, contacts_from
 from rog_models.geometry.paths import resampled
-from rog_models.geometry.rotations import composed, inverted, wrapped
+from rog_models.geometry.rotations import composed, inverted, turned, wrapped
 from rog_models.geometry.shape import Shape
-from rog_models.planning.paths import approach_poses
+from rog_models.planning.footfalls import Stepping
+from rog_models.planning.onset import Onset
 from rog_models.planning.tuning import PLANNING
 from rog_models.segment import Segment
 from rog_models.signals import differences, smoothed
 from rog_models.skills import Action
 
-_T_PERSON_FEET = torch.tensor([[0.06, 0.11, 0.0], [0.06, -0.11, 0.0]])
-_MARGIN = round(2 * PLANNING.easing)  # Frames that easing adds at either end of a move.
+
+@dataclass(frozen=True)
+class Walker:
+    """Who takes a route."""
+
+    can_walk: bool  # Whether the weights were trained on real steps. If not, they know only a slow shuffle.
+    pace: float  # All speeds, as a share of the usual ones.
+    stepping: Stepping
+
+    @property
+    def easing(self) -> float:
+        return PLANNING.easing if self.can_walk else PLANNING.shuffle_easing
+
+    @property
+    def margin(self) -> int:
+        """Frames that easing adds at either end of a move."""
+        return round(2 * self.easing)
 
 
 @dataclass(frozen=True)
 class Route:
-    """The paths of one step, before a pace is chosen. A pace is a share of the usual speeds."""
+    """The paths of one step, in the scene frame, before they are timed. A pace here is a share of the walker's."""
 
-    action: Action
+    walker: Walker
+    onset: Onset
+    action: Action | None  # None for a person who only walks or stands.
     shape: Shape  # In the approach frame.
-    walk: Tensor  # (N, 3): the person's floor poses on the way to the object, in the scene frame
-    carry: Tensor  # (M, 3): the object's, after that
-    T_object_person: Tensor  # (3,): where the person stands while handling it
-
-    @classmethod
-    def of(cls, action: Action, shape: Shape, carry: Tensor, person: Tensor) -> "Route":
-        """For a person who starts at a floor pose of the scene frame."""
-        low, high = footprint = shape.bounds[:, :2]
-        T_object_person = torch.tensor([low[0] - PLANNING.stand_off, (low[1] + high[1]) / 2, 0])
-        walk = approach_poses(composed(inverted(carry[0]), person), T_object_person, footprint)
-        return cls(action, shape, composed(carry[0], walk), carry, T_object_person)
+    walk: Tensor  # (N, 3): the person's floor poses, with empty hands
+    carry: Tensor  # (M, 3): the approach frame's, after that
 
     def frames_at(self, pace: float) -> float:
         """About how many frames the step takes."""
@@ -47,54 +55,109 @@ class Route:
 
     def pace_for(self, frames: int) -> float:
         """The inverse of `frames_at`."""
-        return (self.frames_at(1) - self._fixed_frames) / max(frames - self._fixed_frames, 1e-6)
+        return max((self.frames_at(1) - self._fixed_frames) / max(frames - self._fixed_frames, 1e-6), 1e-6)
 
     def timed(self, pace: float, frames: int | None = None) -> Segment:
         """The planned segment. The person stands still for whatever is left of `frames`."""
-        walk = _traversed(self.walk, self._times[0] / pace)
-        carry = _traversed(self.carry, self._times[1] / pace)
-        arrival = len(walk) - 1
-        grasp = arrival + PLANNING.reach - _MARGIN
-        sets_off = grasp + self._pick_up
-        release = sets_off + len(carry) + self._pick_up
-        frames = frames or 3 * math.ceil((release + PLANNING.rise - 1) / 3) + 1  # It then ends on a key frame.
-        track = carry[(torch.arange(frames) - sets_off).clamp(0, len(carry) - 1)]
-        person = composed(track, self.T_object_person)
-        person[:, 2] += walk[-1, 2] - person[0, 2]
-        person[:arrival] = walk[:arrival]
-        swings = swings_of(composed(person[:, None], _T_PERSON_FEET), torch.ones(frames, 2))
-        contacts = [Contact(hand, "object", grasp, release) for hand in HANDS]
-        contacts += contacts_from(planted_during(swings, frames), FEET, "world")
-        return Segment(frames, self.shape, track[0], 0.0, track, person, arrival, tuple(contacts))
+        onset, walker, lead = self.onset, self.walker, self.onset.lead
+        walk, carry = (
+            self._traversed(*each) for each in zip((self.walk, self.carry), self._times, (pace, pace), strict=True)
+        )
+        arrival = onset.wait + len(walk) - 1
+        grasp, sets_off = self._grasp(arrival), self._sets_off(arrival)
+        release = max(sets_off + len(carry), onset.frames) + self._pick_up
+        end = max(arrival, onset.frames) + PLANNING.rest if self.action is None else release + PLANNING.rise
+        frames = frames or 3 * math.ceil((end - 1) / 3) + 1  # It then ends on a key frame.
+
+        clock, remaining = torch.arange(-lead, frames), onset.remaining(frames)
+        placed = carry[(clock - sets_off).clamp(0, len(carry) - 1)]
+        placed = smoothed(placed, PLANNING.path_blur) - remaining * onset.is_holding
+        person = smoothed(walk[(clock - onset.wait).clamp(0, len(walk) - 1)], PLANNING.path_blur)
+        contacts, T_object_person = [], torch.zeros(3)
+        if self.action is not None:
+            T_object_person = stand_by(self.shape)
+            beside = composed(placed, T_object_person)
+            person = beside if onset.is_holding else person + beside - beside[0]
+            first = None if grasp is None else lead + grasp
+            contacts = [Contact(hand, "object", first, lead + release) for hand in HANDS]
+        person = person - remaining * (not onset.is_holding)
+
+        before = torch.ones(lead + 1, 2) if onset.previous is None or not lead else onset.previous.planted
+        planted = torch.cat([before[-lead - 1 : -1], walker.stepping.planted(person[lead:], before)])
+        contacts += contacts_from(planted, FEET, "world")
+        track = composed(person, inverted(T_object_person)) if walker.can_walk else placed
+        told_until = lead + frames if walker.can_walk else arrival
+        parts = self.shape, placed[lead], 0.0, track, person, told_until, tuple(contacts), placed
+        return Segment(lead + frames, *parts, previous=onset.previous, lead=lead)
+
+    def _grasp(self, arrival: int) -> int | None:
+        """The frame of the grasp. For an object that is already held, it is as long ago as the lift has come far."""
+        if self.action is None:
+            return None
+        if self.onset.previous is None or not self.onset.is_holding:
+            return max(arrival - self.walker.margin, self.onset.wait + PLANNING.rest // 2) + PLANNING.reach
+        risen = self.onset.previous.anchor[-1, 2].item() / PLANNING.lifted
+        return -round(risen * self.action.pick_up) if self.action.skill.carries and risen < 1 else None
+
+    def _sets_off(self, arrival: int) -> int:
+        grasp = self._grasp(arrival)
+        return 0 if grasp is None else max(grasp + self._pick_up, 0)
 
     @property
     def _pick_up(self) -> int:
-        return max(round(PLANNING.pick_up_share * self.action.pick_up - PLANNING.easing), 0)
+        return max(round(PLANNING.pick_up_share * self.action.pick_up - self.walker.easing), 0) if self.action else 0
 
     @property
     def _fixed_frames(self) -> float:
         """Those that do not depend on the pace."""
-        return PLANNING.reach + PLANNING.rise + 2 * self._pick_up + 3 * _MARGIN + 2
+        walk, carry = (2 * self.walker.margin + 1 if _moves(times) else 0 for times in self._times)
+        if self.action is None:
+            return max(self.onset.wait + walk, self.onset.frames) + PLANNING.rest
+        return (
+            self._sets_off(self.onset.wait + walk) + max(carry, PLANNING.shortest_hold) + self._pick_up + PLANNING.rise
+        )
 
     @cached_property
     def _times(self) -> tuple[Tensor, Tensor]:
-        circling = PLANNING.sidestepping / -self.T_object_person[0].item()
-        walk = _frames_along(self.walk, PLANNING.walking, PLANNING.turning)
-        return walk, _frames_along(self.carry, self.action.speed, circling)
+        walker, action, pace = self.walker, self.action, self.walker.pace
+        speeds = PLANNING.walking if walker.can_walk else (PLANNING.shuffling,) * 3
+        walk = _frames_along(self.walk, speeds, PLANNING.turning) / pace
+        if action is None:
+            return walk, torch.zeros(1)
+        is_light_work = walker.can_walk and action.skill.carries and not action.skill.overhead
+        speed = max(action.speed, PLANNING.carrying * is_light_work)
+        circling = PLANNING.sidestepping / -stand_by(self.shape)[0].item()
+        return walk, _frames_along(self.carry, (speed,) * 3, circling) / pace
+
+    def _traversed(self, poses: Tensor, times: Tensor, pace: float) -> Tensor:
+        """The poses frame by frame, from rest to rest. Time is eased, and not position, so that no corner is cut."""
+        if not _moves(times):
+            return poses[-1].expand(PLANNING.shortest_hold if poses is self.carry else 1, 3)
+        total, margin = times[-1].item() / pace, self.walker.margin
+        clock = smoothed(torch.arange(-margin, math.ceil(total) + margin + 1.0).clamp(0, total), self.walker.easing)
+        clock = (clock - clock[0]) / (clock[-1] - clock[0]) * total
+        return resampled(poses, times.numpy() / pace, clock.numpy())
 
 
-def _frames_along(poses: Tensor, speed: float, turning: float) -> Tensor:
-    """(N,): the frame in which each pose is reached, at m/s and rad/s. A sharp bend in the path takes time too."""
+def stand_by(shape: Shape) -> Tensor:
+    """(3,): the floor pose of a person who handles the object, in its approach frame."""
+    (near, right, _), (_, left, _) = shape.bounds.tolist()
+    return torch.tensor([near - PLANNING.stand_off, (left + right) / 2, 0])
+
+
+def _moves(times: Tensor) -> bool:
+    return times[-1].item() > 0.1
+
+
+def _frames_along(poses: Tensor, speeds: tuple[float, ...], turning: float) -> Tensor:
+    """(N,): the frame in which each pose is reached, at m/s forwards, sideways and backwards, and at rad/s.
+
+    A sharp bend in the path takes time too.
+    """
     moves = differences(poses)
+    (ahead, aside), (forwards, sideways, backwards) = turned(moves[:, :2], -poses[:, 2]).T, speeds
     lengths, directions = moves[:, :2].norm(dim=-1), torch.atan2(moves[:, 1], moves[:, 0])
     bends = wrapped(differences(directions)) * (torch.minimum(lengths, lengths.roll(1)) > 1e-4)
-    seconds = torch.stack([lengths / speed, moves[:, 2] / turning, bends / PLANNING.bending]).norm(dim=0)
+    parts = ahead / torch.where(ahead > 0, forwards, backwards), aside / sideways, moves[:, 2] / turning
+    seconds = torch.stack([*parts, bends / PLANNING.bending]).norm(dim=0)
     return (seconds * FPS + 1e-4).cumsum(0)
-
-
-def _traversed(poses: Tensor, times: Tensor) -> Tensor:
-    """The poses frame by frame, from rest to rest. Time is eased, and not position, so that no corner is cut."""
-    total = times[-1].item()
-    clock = smoothed(torch.arange(-_MARGIN, math.ceil(total) + _MARGIN + 1.0).clamp(0, total), PLANNING.easing)
-    clock = (clock - clock[0]) / (clock[-1] - clock[0]) * total
-    return resampled(poses, times.numpy(), clock.numpy())

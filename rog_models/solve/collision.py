@@ -1,4 +1,4 @@
-"""The body solver's terms that keep the body out of the object and the floor.
+"""The body solver's terms that keep the body out of the object, the floor and itself.
 
 The legs, trunk and head stay outside the object's convex hull: its distance has no pockets, so a knee is never
 caught on both sides of a table top. The arms, which must reach into it, stay outside the surface itself.
@@ -18,6 +18,7 @@ from rog_models.geometry.vectors import (
     put,
     sub,
     times,
+    unit,
     vector,
 )
 from rog_models.jit import Array, inner
@@ -66,6 +67,25 @@ def above_floor(pose: Pose, residuals: Residuals, spheres: Spheres) -> None:
             depth[index] = spheres.radius[index] - _centre(pose, spheres, t, index)[2]
             put(outward[index], Z)
         _push(pose, residuals, t, spheres, depth, outward, 2)
+
+
+@term
+def outside_body(pose: Pose, residuals: Residuals, spheres: Spheres, others: Spheres, most: int) -> None:
+    """Moves the `most` deepest spheres out of other spheres of the same body, but for what flesh gives."""
+    depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
+    centres = np.empty((len(others.bone), 3), np.float32)
+    for t in range(len(pose.joints)):
+        for other in range(len(centres)):
+            put(centres[other], _centre(pose, others, t, other))
+        for index in range(len(depth)):
+            centre, depth[index] = _centre(pose, spheres, t, index), -1.0
+            for other in range(len(centres)):
+                apart = sub(centre, vector(centres[other]))
+                overlap = spheres.radius[index] + others.radius[other] - SOLVE.flesh - norm(apart)
+                if overlap > max(depth[index], -SOLVE.fade):
+                    depth[index] = overlap
+                    put(outward[index], unit(apart))
+        _push(pose, residuals, t, spheres, depth, outward, most)
 
 
 @inner

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from rog_models.body.kinematics import rotated_by, rotvecs_between
 from rog_models.body.skeleton import PALMS, TOES, WRISTS
-from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres
+from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres, arms_and_bulk, both_legs
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.signals import dilated, ease, interpolated, smoothed
@@ -47,6 +47,7 @@ class ContactProblem:
         keep_first: bool = False,
         world: World = EMPTY_FLOOR,
         on_object: Collection[str] = (),
+        trust_steps: bool = False,
     ) -> "ContactProblem":
         """For a motion that has been through `settle`.
 
@@ -54,13 +55,15 @@ class ContactProblem:
             grips: Where the hands should hold on; by default about where they are.
             keep_first: Leave the first pose exactly as it is.
             on_object: Sites of the body that are meant to touch the object, and so may enter its hull.
+            trust_steps: Take `motion.planted` as it is, because it was planned or captured.
         """
         mobility = ease(torch.arange(len(motion)) / SOLVE.first_frame_hold) if keep_first else torch.ones(len(motion))
         grips, obstacle = grips or HandPoses.of(motion), Obstacle.of(motion, shape, world)
         legs = [part for part in LEGS if part not in on_object]
         motion = replace(motion, pelvis=motion.pelvis + _step_back(motion, obstacle, legs) * mobility[:, None])
-        feet, bulk = foot_targets(motion, obstacle, keep_first), (*legs, *(p for p in TRUNK if p not in on_object))
-        hands = hand_targets(motion, shape, grips)
+        feet = foot_targets(motion, obstacle, keep_first, trust_steps)
+        hands = hand_targets(motion, shape, grips, keep_first)
+        bulk = *legs, *(part for part in TRUNK if part not in on_object)
         return cls(replace(motion, planted=feet.planted), shape, obstacle, feet, hands, mobility, bulk)
 
     def coarse(self, stride: int = SOLVE.stride) -> Motion:
@@ -113,8 +116,21 @@ class ContactProblem:
     def _above_floor(self, every: slice, gain: float) -> Term:
         return collision.above_floor(Spheres.along(self.motion.offsets, "thigh", "fingers"))
 
+    def _arms_outside_body(self, every: slice, gain: float) -> Term:
+        return collision.outside_body(*arms_and_bulk(self.motion.offsets), 4)
+
+    def _left_leg_clear(self, every: slice, gain: float) -> Term:
+        return collision.outside_body(*both_legs(self.motion.offsets), 2)
+
+    def _right_leg_clear(self, every: slice, gain: float) -> Term:
+        return collision.outside_body(*reversed(both_legs(self.motion.offsets)), 2)
+
     FINE_TERMS = _palms_on_grips, _toes_on_footprints, _soles_level
-    COARSE_TERMS = *FINE_TERMS, _palms_facing_surface, _bulk_outside_hull, _arms_outside_surface, _above_floor
+    COARSE_TERMS = (
+        *FINE_TERMS,
+        *(_palms_facing_surface, _bulk_outside_hull, _arms_outside_surface, _above_floor),
+        *(_arms_outside_body, _left_leg_clear, _right_leg_clear),
+    )
 
 
 def _step_back(motion: Motion, obstacle: Obstacle, parts: list[str]) -> Tensor:

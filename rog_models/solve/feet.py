@@ -1,4 +1,4 @@
-"""The feet's targets: still and flat while they stand, and clear of the floor while they swing."""
+"""The feet's targets. A standing foot rolls on one footprint, and a swinging one keeps the path that it was given."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rog_models.body.footsteps import planted_during, stances, swings_of
-from rog_models.body.skeleton import ANKLES, TOE_HEIGHT, TOES
+from rog_models.body.footsteps import planted_during, swings_of
+from rog_models.body.skeleton import ANKLES, HEEL, TOE_HEIGHT, TOES
 from rog_models.geometry.rotations import unwrapped
 from rog_models.geometry.vectors import (
     ZERO,
@@ -16,10 +16,8 @@ from rog_models.geometry.vectors import (
     add,
     along,
     clamped,
-    dot,
     exp_map,
     matrix,
-    norm,
     product,
     put,
     put_matrix,
@@ -27,17 +25,15 @@ from rog_models.geometry.vectors import (
     scaled,
     sub,
     times,
-    unit,
     vector,
 )
 from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
-from rog_models.signals import dilated, eased, smoothed
+from rog_models.signals import dilated, ease, eased, runs, smoothed
 from rog_models.solve.obstacle import Obstacle, way_out
 from rog_models.solve.tuning import SOLVE
 
-HEEL = 0.2  # Metres behind the toe joint.
 # Spheres round a foot's toes and the shin over its ankle, from its floor pose, for keeping it from under the object.
 _SPHERES, _RADII = ((0.02, 0.0, 0.03), (-0.13, 0.0, 0.08), (-0.12, 0.0, 0.25)), np.full(3, 0.055, np.float32)
 _ANKLES, _TOES = np.array(ANKLES), np.array(TOES)
@@ -51,19 +47,23 @@ class FootTargets:
     standing: Tensor  # (T, 2): the same, blurred
 
 
-def foot_targets(motion: Motion, obstacle: Obstacle, keep_first: bool) -> FootTargets:
-    """Footprints under the motion's feet. With `keep_first`, the first are exactly where its feet start."""
-    given, given_pitch, given_height = _read(motion.joints, motion.R_world_bone)
+def foot_targets(motion: Motion, obstacle: Obstacle, keep_first: bool, trust_steps: bool) -> FootTargets:
+    """Footprints under the motion's feet. With `keep_first`, the first are exactly where its feet start.
+
+    With `trust_steps` the feet stand when `motion.planted` says so. Otherwise those steps are checked and mended.
+    """
+    given, pitch, height = _read(motion.joints, motion.R_world_bone)
     given[..., 2] = unwrapped(given[..., 2])
-    swings = swings_of(given, motion.planted)
-    spans = np.array([(foot, start, stop) for foot in (0, 1) for start, stop in stances(swings, foot, len(motion))])
-    poses = _footprints(given, spans, keep_first)
-    _shift_footprints(poses, spans, keep_first, _clear_of(obstacle, motion, poses), motion.away)
-    in_air = np.array(swings, int).reshape(-1, 3)
-    pitch, height = _swing(poses, in_air, given, smoothed(given_pitch, 1.5), given_height)
+    planted = motion.planted.round() if trust_steps else planted_during(swings_of(given, motion.planted), len(motion))
+    stances, swings = _spans(planted > 0.5), _spans(planted < 0.5)
+    poses = _footprints(given, stances, keep_first)
+    _shift_footprints(poses, stances, keep_first, _clear_of(obstacle, motion, poses), motion.away)
+    lift = _swing(poses, swings, given, height - (-pitch).clamp_min(0).sin() * HEEL)
     swerve = smoothed(dilated(_clear_of(obstacle, motion, poses), 2), 2)
-    toes, R_world_foot = _placed(poses, pitch, height, swerve, motion.away)
-    planted = planted_during(swings, len(motion))
+    toes, R_world_foot = _placed(poses, pitch, lift, swerve, motion.away, keep_first)
+    if keep_first:
+        fading = 1 - ease(torch.arange(len(motion)) / SOLVE.first_frame_hold)
+        toes += (motion.joints[0, TOES] - toes[0]) * fading[:, None, None]
     return FootTargets(toes, R_world_foot, planted, smoothed(planted, 2))
 
 
@@ -80,30 +80,39 @@ def _clear_of(obstacle: Obstacle, motion: Motion, poses: Tensor) -> Tensor:
     return torch.stack(ways, -1) * (1 - motion.touching[:, 2:])
 
 
+def _spans(mask: Tensor) -> Array:
+    """(N, 3): the foot, start and stop of each stretch in a (T, 2) mask."""
+    return np.array([(foot, *span) for foot in (0, 1) for span in runs(mask[:, foot])], int).reshape(-1, 3)
+
+
 @kernel
 def _read(joints: Array, R_world_bone: Array) -> tuple[Array, Array, Array]:
-    """Each toe joint's floor pose, its foot's pitch, and its height."""
+    """The floor pose that each toe joint would have if its foot rolled flat, the foot's pitch, and the toe's height."""
     poses = np.empty((len(joints), 2, 3), np.float32)
     pitch, height = np.empty((len(joints), 2), np.float32), np.empty((len(joints), 2), np.float32)
     for t in range(len(joints)):
         for foot in range(2):
             R, (x, y, z) = matrix(R_world_bone[t, _ANKLES[foot]]), vector(joints[t, _TOES[foot]])
-            put(poses[t, foot], (x, y, math.atan2(-R[0][1], R[1][1])))
-            pitch[t, foot], height[t, foot] = -math.asin(clamped(R[2][0], -1.0, 1.0)), z - TOE_HEIGHT
+            yaw, heel_up = math.atan2(-R[0][1], R[1][1]), math.atan2(-R[2][0], R[2][2])
+            ahead = HEEL * (1 - math.cos(min(heel_up, 0.0)))
+            put(poses[t, foot], (x + ahead * math.cos(yaw), y + ahead * math.sin(yaw), yaw))
+            pitch[t, foot], height[t, foot] = heel_up, z - TOE_HEIGHT
     return poses, pitch, height
 
 
 @kernel
-def _footprints(given: Array, spans: Array, keep_first: bool) -> Array:
-    """The feet's (T, 2, 3) floor poses, held at their mean through each (foot, start, stop) of `spans`."""
+def _footprints(given: Array, stances: Array, keep_first: bool) -> Array:
+    """The feet's (T, 2, 3) floor poses, held at their mean through each stance. A foot may still pivot on its toes."""
     poses = given.copy()
-    for index in range(len(spans)):
-        foot, start, stop = spans[index, 0], spans[index, 1], spans[index, 2]
-        total, until = ZERO, 1 if keep_first and start == 0 else stop
+    for index in range(len(stances)):
+        foot, start, stop = stances[index, 0], stances[index, 1], stances[index, 2]
+        total, until = ZERO, start + 1 if keep_first and start <= SOLVE.committed_step else stop
         for t in range(start, until):
             total = add(total, vector(given[t, foot]))
+        x, y, yaw = scaled(total, 1 / (until - start))
         for t in range(start, stop):
-            put(poses[t, foot], scaled(total, 1 / (until - start)))
+            pivot = given[t, foot, 2] - yaw
+            put(poses[t, foot], (x, y, yaw + pivot * eased(abs(pivot) / SOLVE.least_pivot - 1)))
     return poses
 
 
@@ -112,7 +121,7 @@ def _shift_footprints(poses: Array, spans: Array, keep_first: bool, distances: A
     """Move each footprint `away` from the object, by the largest of the (T, 2) distances during its stance."""
     for index in range(len(spans)):
         foot, start, stop = spans[index, 0], spans[index, 1], spans[index, 2]
-        if start > 0 or not keep_first:
+        if start > SOLVE.committed_step or not keep_first:
             worst = start
             for t in range(start, stop):
                 worst = t if distances[t, foot] > distances[worst, foot] else worst
@@ -122,31 +131,29 @@ def _shift_footprints(poses: Array, spans: Array, keep_first: bool, distances: A
 
 
 @kernel
-def _swing(poses: Array, swings: Array, given: Array, given_pitch: Array, given_height: Array) -> tuple[Array, Array]:
-    """Fill in the poses between footprints. Gives each foot's pitch and height."""
-    pitch, height = np.zeros(given_pitch.shape, np.float32), np.zeros(given_pitch.shape, np.float32)
-    for t in range(len(pitch)):
-        for foot in range(2):
-            pitch[t, foot] = clamped(given_pitch[t, foot] - SOLVE.flat_pitch, 0.0, SOLVE.pitch_range[1])
-    shortest, longest, highest = SOLVE.swing_heights
+def _swing(poses: Array, swings: Array, given: Array, given_lift: Array) -> Array:
+    """Bend each swing's given path so that it leaves and reaches its footprints at rest. Gives the soles' heights.
+
+    A swing that is under way in the first or the last frame is not corrected there.
+    """
+    lift, last = np.zeros(given_lift.shape, np.float32), len(poses) - 1
     for index in range(len(swings)):
-        lift, land, foot = swings[index, 0], swings[index, 1], swings[index, 2]
-        start = vector(poses[lift, foot])
-        stride = sub(vector(poses[land, foot]), start)
-        across = -stride[1], stride[0], 0.0
-        side, clearance = unit(across), min(shortest + SOLVE.swing_rise * norm(across), longest)
-        first, last = dot(vector(given[lift, foot]), side), dot(vector(given[land, foot]), side)
-        for t in range(lift + 1, land):
-            s = (t - lift) / (land - lift)
-            arch = math.sin(math.pi * s)
-            # The foot strays from its straight path as the given one does, for it must pass the other foot.
-            stray = dot(vector(given[t, foot]), side) - first - s * (last - first)
-            stray = clamped(stray, -SOLVE.swing_stray, SOLVE.swing_stray)
-            put(poses[t, foot], along(along(start, stride, eased((s - 0.04) / 0.92)), side, stray * arch * arch))
-            toes_up = clamped(given_pitch[t, foot] + SOLVE.flat_pitch, SOLVE.pitch_range[0], 0.0) * arch
-            pitch[t, foot] += toes_up
-            height[t, foot] = (clamped(np.float64(given_height[t, foot]), clearance, highest) - HEEL * toes_up) * arch
-    return pitch, height
+        foot, off, on = swings[index, 0], max(swings[index, 1] - 1, 0), min(swings[index, 2], last)
+        leaves, lands = 1.0 * (swings[index, 1] > 0), 1.0 * (swings[index, 2] <= last)
+        from_miss = sub(vector(poses[off, foot]), vector(given[off, foot]))
+        to_miss = sub(vector(poses[on, foot]), vector(given[on, foot]))
+        from_speed = scaled(sub(vector(given[min(off + 1, last), foot]), vector(given[off, foot])), leaves * (on - off))
+        to_speed = scaled(sub(vector(given[on, foot]), vector(given[max(on - 1, 0), foot])), lands * (on - off))
+        for t in range(swings[index, 1], swings[index, 2]):
+            s = (t - off) / max(on - off, 1)
+            share = eased(s)
+            pose = along(along(vector(given[t, foot]), from_miss, 1 - share), to_miss, share)
+            put(poses[t, foot], along(along(pose, from_speed, -s * (1 - s) ** 4), to_speed, s**4 * (1 - s)))
+            own = given_lift[t, foot] - leaves * (1 - share) * given_lift[off, foot]
+            own -= lands * share * given_lift[on, foot]
+            least = leaves * lands * SOLVE.swing_clearance * math.sin(math.pi * s)
+            lift[t, foot] = clamped(own, least, SOLVE.highest_swing)
+    return lift
 
 
 @kernel
@@ -163,15 +170,21 @@ def _spheres(poses: Array) -> Array:
 
 
 @kernel
-def _placed(poses: Array, pitch: Array, height: Array, swerve: Array, away: Array) -> tuple[Array, Array]:
-    """The toes and the feet's rotations. A foot swerves only once it is off the floor."""
+def _placed(
+    poses: Array, pitch: Array, lift: Array, swerve: Array, away: Array, keep_first: bool
+) -> tuple[Array, Array]:
+    """The toes and the feet's rotations. A foot rolls on its heel or its toes, and swerves only once it is lifted."""
     toes, R_world_foot = np.empty(poses.shape, np.float32), np.empty((len(poses), 2, 3, 3), np.float32)
     for t in range(len(poses)):
         for foot in range(2):
-            aside = swerve[t, foot] * eased(height[t, foot] / SOLVE.swerve_height)
+            heel_up = clamped(np.float64(pitch[t, foot]), SOLVE.pitch_range[0], SOLVE.pitch_range[1])
+            heel_up *= max(eased(abs(heel_up) / SOLVE.flat_pitch - 0.5), keep_first * (1 - eased(t / 6)))
+            aside = swerve[t, foot] * eased(lift[t, foot] / SOLVE.swerve_height)
             x, y, yaw = along(vector(poses[t, foot]), vector(away[t]), aside)
-            put(toes[t, foot], (x, y, TOE_HEIGHT + height[t, foot]))
-            put_matrix(R_world_foot[t, foot], product(rotation_z(yaw), exp_map(scaled(Y, np.float64(pitch[t, foot])))))
+            toes_up = max(-heel_up, 0.0)
+            back, up = HEEL * (1 - math.cos(toes_up)), HEEL * math.sin(toes_up)
+            put(toes[t, foot], (x - back * math.cos(yaw), y - back * math.sin(yaw), TOE_HEIGHT + lift[t, foot] + up))
+            put_matrix(R_world_foot[t, foot], product(rotation_z(yaw), exp_map(scaled(Y, heel_up))))
     return toes, R_world_foot
 
 

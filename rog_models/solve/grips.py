@@ -39,12 +39,19 @@ class HandPoses:
         return cls(motion.in_object(motion.joints[:, PALMS]), backs_of_hands)
 
 
-def hand_targets(motion: Motion, shape: Shape, wanted: HandPoses) -> HandTargets:
-    """A grip near the `wanted` pose for each hand contact of the motion, and the hands' paths to and from them."""
+def hand_targets(motion: Motion, shape: Shape, wanted: HandPoses, keep_first: bool = False) -> HandTargets:
+    """A grip near the `wanted` pose for each hand contact of the motion, and the hands' paths to and from them.
+
+    With `keep_first`, a hand that holds on in the first frame keeps that grip.
+    """
     free, shoulders = HandPoses.of(motion), motion.in_object(motion.joints[:, SHOULDERS])
     holds: list[tuple[int, int, int, int]] = []  # A hand, its start and stop, and the surface point that it is on.
     for contact in contacts_from(motion.touching[:, :2], HANDS, "object"):
         hand, (start, stop) = HANDS.index(contact.site), contact.span(len(motion))
+        if keep_first and start == 0:
+            misses = shape.points + PALM_DEPTH * shape.normals - free.palms[0, hand]
+            holds.append((hand, start, stop, int(misses.norm(dim=-1).argmin())))
+            continue
         during = slice(start, stop), hand
         carried = bool(motion.anchor[start:stop, 2].max() > SOLVE.carried_height)
         others = np.array([point for _, begin, end, point in holds if begin < stop and start < end], int)

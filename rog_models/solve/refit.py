@@ -21,10 +21,10 @@ def refit(clip: Interaction, rest_offsets: ArrayLike) -> Interaction:
     old = prepared.motion(clip)
     new = replace(old, offsets=torch.from_numpy(checked_offsets(rest_offsets)))
     new = replace(new, pelvis=old.pelvis + (old.joints - new.joints)[:, TOES].mean(1))
-    solved = ContactProblem.of(new, prepared.shape, HandPoses.of(old)).solve()
+    solved = ContactProblem.of(new, prepared.shape, HandPoses.of(old), trust_steps=True).solve()
     quality = clip.quality | figures(solved, prepared.shape)
     if found := faults(quality):
         raise QualityError(f"This clip does not suit that body ({'; '.join(found)}). Generate a new one for it.")
     key_points = torch.tensor(clip.key_points - clip.object_anchor)
     about = {"command": clip.command, "seed": clip.seed, "actions": clip.actions, "quality": quality}
-    return prepared.interaction(solved, key_points, **about)
+    return prepared.interaction(solved, key_points, action_starts=clip.action_starts, **about)

@@ -1,4 +1,4 @@
-"""Solving a sampled segment: the object is settled, the body starts where it must, and the contacts are made exact."""
+"""Solving a sampled segment: the object is settled, the body starts and ends where it must, and contacts are exact."""
 
 from dataclasses import replace
 
@@ -6,39 +6,68 @@ import torch
 from torch import Tensor
 
 from rog_models.body.kinematics import rotated_by, rotvecs_between
-from rog_models.geometry.rotations import composed, inverted
+from rog_models.geometry.rotations import composed, exp, inverted, log, wrapped
+from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.segment import Segment
 from rog_models.signals import dilated, ease, smoothed
 from rog_models.solve.contact import ContactProblem
+from rog_models.solve.gaze import looking
 from rog_models.solve.resting import settle
 from rog_models.solve.tuning import SOLVE
 from rog_models.world import World
 
 
-def solve_segment(rough: Motion, segment: Segment, world: World, retreat: float = 0.0) -> Motion:
+def solve_segment(rough: Motion, segment: Segment, world: World, trust_steps: bool, retreat: float = 0.0) -> Motion:
     """The clean motion, in the scene frame. While holding on, the person is first moved back by `retreat` metres."""
-    shape, first, goal = segment.shape, segment.previous, segment.track[-1] if segment.is_planned else None
+    shape, before, goal = segment.shape, segment.previous, segment.placed[-1] if segment.is_planned else None
     on_object = [contact for contact in segment.contacts if contact.on == "object"]
+    on_object = [contact._replace(start=None) if segment.starts_holding else contact for contact in on_object]
     motion = settle(rough, shape, segment.start, goal, world, on_object)
     holding = smoothed(dilated(motion.touching.amax(-1), 12), 6)
     motion = replace(motion, pelvis=motion.pelvis + retreat * holding[:, None] * motion.away)
-    if first is None and segment.person_start is not None:
-        first = _placed(ContactProblem.of(motion[:2], shape, world=world).solve()[:1], segment.person_start)
-    if first is not None:
-        motion = _started_from(first, motion)
+    if segment.gaze is not None:
+        motion = looking(motion, segment.gaze[segment.lead :])
+    if segment.person_goal is not None:
+        motion = _ended_at(segment.person_goal, motion)
+    if before is None and segment.person_start is not None:
+        first = ContactProblem.of(motion[:2], shape, world=world).solve()[:1]
+        before = first.body_moved(composed(segment.person_start, inverted(first.person[0])))
+    if before is not None:
+        motion = _continuing(before, motion, shape, world)
     sites = {contact.site for contact in on_object}
-    return ContactProblem.of(motion, shape, keep_first=first is not None, world=world, on_object=sites).solve()
+    return ContactProblem.of(motion, shape, None, before is not None, world, sites, trust_steps).solve()
 
 
-def _placed(frame: Motion, person: Tensor) -> Motion:
-    """One frame, with its body put exactly at a floor pose."""
-    return frame.body_moved(composed(person, inverted(frame.person[0])))
+def _ended_at(goal: Tensor, motion: Motion) -> Motion:
+    """The motion with the person's miss of a floor pose made up during their last steps."""
+    miss = goal - motion.person[-1]
+    miss[2] = wrapped(miss[2])
+    last_step = max((motion.planted.amin(-1) < 0.5).nonzero()[-1:].flatten().tolist(), default=len(motion) - 1)
+    share = ease(1 - (last_step - 12 - torch.arange(len(motion))) / SOLVE.goal_blend)
+    return motion.body_moved(composed(motion.person + miss * share[:, None], inverted(motion.person)))
 
 
-def _started_from(first: Motion, motion: Motion) -> Motion:
-    """The motion with the body of a one-frame motion at its start. The difference fades."""
-    fading = 1 - ease(torch.arange(len(motion)) / SOLVE.first_frame_blend)
-    rotvecs = rotvecs_between(motion.R_world_bone[:1], first.R_world_bone) * fading[:, None, None]
-    pelvis = motion.pelvis + (first.pelvis - motion.pelvis[:1]) * fading[:, None]
-    return replace(motion, pelvis=pelvis, R_world_bone=rotated_by(motion.R_world_bone, rotvecs))
+def _continuing(before: Motion, motion: Motion, shape: Shape, world: World) -> Motion:
+    """The motion with the pose and the velocity of the last frame `before` at its start. Both differences fade."""
+    clock = torch.arange(len(motion))
+    fading = 1 - ease(clock / SOLVE.first_frame_blend)
+    coasting = clock * (1 - clock / SOLVE.first_speed_blend).clamp_min(0) ** 2
+    last = before[-2:]
+
+    def offsets(jump: Tensor, their_step: Tensor, own_step: Tensor) -> Tensor:
+        return jump * fading.view(-1, *[1] * jump.ndim) + (their_step - own_step) * coasting.view(-1, *[1] * jump.ndim)
+
+    def moved(theirs: Tensor, own: Tensor) -> Tensor:
+        return own + offsets(theirs[-1] - own[0], theirs[-1] - theirs[0], own[1] - own[0])
+
+    theirs, own = last.R_world_bone, motion.R_world_bone
+    turns = rotvecs_between(torch.stack([own[0], theirs[0], own[0]]), torch.stack([theirs[-1], theirs[-1], own[1]]))
+    motion = replace(motion, pelvis=moved(last.pelvis, motion.pelvis), R_world_bone=rotated_by(own, offsets(*turns)))
+    if not last.touching[-1].any():
+        return motion
+    theirs, own = last.R_world_object, motion.R_world_object
+    turns = log(torch.stack([theirs[-1] @ own[0].T, theirs[-1] @ theirs[0].T, own[1] @ own[0].T]))
+    anchor, R_world_object = moved(last.anchor, motion.anchor), exp(offsets(*turns)) @ own
+    anchor[:, 2] = anchor[:, 2].maximum(world.support_height(anchor) - shape.underside(R_world_object))
+    return replace(motion, anchor=anchor, R_world_object=R_world_object)

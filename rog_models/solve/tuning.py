@@ -33,6 +33,7 @@ class SolveTuning(NamedTuple):
     gap: float = 0.01  # Left between the body and the object.
     free_hand_gap: float = 0.045  # More for a hand that holds nothing, so that it does not seem to brush the object.
     holding_hand_gap: float = -0.02
+    flesh: float = 0.01  # By which two parts of the body may overlap.
     fade: float = 0.015  # A sphere that has only just come out is held there, less firmly over this distance.
     deepest: float = 0.1  # The most that a sphere is asked to move in one iteration.
     room_beneath: float = 0.12  # Under an object that is lower than this, there is no way out.
@@ -65,20 +66,22 @@ class SolveTuning(NamedTuple):
     reaching_arc: float = 0.05  # How far it then bows out from the surface,
     reaching_gap: float = 0.08  # and how far it keeps clear at first.
     # Feet.
-    flat_pitch: float = 0.04  # A foot that is pitched less is flat.
-    pitch_range: tuple[float, float] = -0.25, 0.9  # From toes up to heel up.
-    swing_heights: tuple[float, float, float] = (
-        0.028,
-        0.055,
-        0.15,
-    )  # The least for a short step and a long one; the most.
-    swing_rise: float = 0.06  # The least height grows by this for each metre of stride.
-    swing_stray: float = 0.1  # The farthest that a foot leaves its straight path.
-    swerve_height: float = 0.04  # A foot swerves round the object once it is this far up.
+    flat_pitch: float = 0.1  # A foot that is pitched about this much or less is flat.
+    pitch_range: tuple[float, float] = -0.6, 1.4  # From toes up to heel up.
+    least_pivot: float = 0.15  # A standing foot that turns less does not turn.
+    swing_clearance: float = 0.025  # The least height of the sole in the middle of a swing,
+    highest_swing: float = 0.15  # and the most.
+    swerve_height: float = 0.025  # A foot swerves round the object once it is this far up.
     toe_bend_height: float = 0.06  # Toes that are lower than this bend to lie on the floor.
     # The first frames, where they are given.
     first_frame_hold: int = 12  # The solver's changes fade in over these frames,
-    first_frame_blend: int = 24  # and the given pose fades out over these.
+    first_frame_blend: int = 24  # and the given pose fades out over these,
+    first_speed_blend: int = 10  # and its velocity over these.
+    committed_step: int = 7  # A foot that lands within these comes down where it is heading.
+    goal_blend: int = 45  # The frames in which a miss of the person's goal is made up.
+    # The head.
+    head_reach: tuple[float, float] = 0.6, 0.9  # Its largest pitch and yaw from the chest, to look at something.
+    gaze_blur: float = 5.0
 
 
 SOLVE = SolveTuning()

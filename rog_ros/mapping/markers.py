@@ -17,21 +17,25 @@ _SPHERE, _LINE_STRIP, _LINE_LIST, _SPHERE_LIST, _TRIANGLE_LIST = 2, 4, 5, 7, 11
 _ADD, _DELETE = 0, 2
 _WOOD, _BLUE, _YELLOW, _GREEN = (214, 150, 84), (60, 140, 255), (255, 214, 60), (50, 220, 110)
 _KEY_POINT_SIZE, _CONTACT_SIZE, _PATH_WIDTH, _IDF_WIDTH = 0.025, 0.09, 0.012, 0.003  # Metres.
+_PATH_POINTS = 2000
 _IDF_RANGE = 1.0  # Metres. An IDF line goes from red at no distance to blue at this one.
 
 
 def scene_markers(make: Make, clip: Interaction, frames: FrameNames) -> Message:
     """A MarkerArray for the whole clip, in the namespaces body, object, key_points and path."""
     object_ = frames.link("object")
-    vertices, faces = simplified(clip.object_vertices, clip.object_faces, MAX_DRAWN_TRIANGLES)
+    mesh: tuple[Any, Any] = clip.object_vertices, clip.object_faces
+    vertices, faces = simplified(*mesh, MAX_DRAWN_TRIANGLES) if clip.has_object else mesh
+    shown = _ADD if clip.has_object else _DELETE  # An earlier result's object must go.
+    path = clip.anchor_path if clip.has_object else clip.joint_positions[:, 0] * (1, 1, 0)
     body = [
         _marker(make, "body", _TRIANGLE_LIST, frames.joint(part.bone), part.color, 1, part.vertices[part.faces], id=n)
         for n, part in enumerate(mannequin(clip.rest_offsets).parts())
     ]
     others = [
-        _marker(make, "object", _TRIANGLE_LIST, object_, _WOOD, 1, vertices[faces]),
-        _marker(make, "key_points", _SPHERE_LIST, object_, _YELLOW, _KEY_POINT_SIZE, clip.key_points),
-        _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, _PATH_WIDTH, clip.anchor_path),
+        _marker(make, "object", _TRIANGLE_LIST, object_, _WOOD, 1, vertices[faces], action=shown),
+        _marker(make, "key_points", _SPHERE_LIST, object_, _YELLOW, _KEY_POINT_SIZE, clip.key_points, action=shown),
+        _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, _PATH_WIDTH, path[:: clip.frames // _PATH_POINTS + 1]),
     ]
     return make("visualization_msgs/MarkerArray", markers=body + others)
 
@@ -56,7 +60,10 @@ def overlay_markers(make: Make, state: SceneState, frames: FrameNames) -> Messag
     far = np.minimum(field.min(axis=1) / _IDF_RANGE, 1).repeat(2).tolist()
     colors = [make("std_msgs/ColorRGBA", r=1 - share, g=0.3, b=share, a=1.0) for share in far]
     lines = np.stack([joints, points[field.argmin(axis=1)]], axis=1)
-    markers.append(_marker(make, "idf", _LINE_LIST, frames.world, _BLUE, _IDF_WIDTH, lines, colors=colors))
+    shown = _ADD if state.clip.has_object else _DELETE
+    markers.append(
+        _marker(make, "idf", _LINE_LIST, frames.world, _BLUE, _IDF_WIDTH, lines, colors=colors, action=shown)
+    )
     return make("visualization_msgs/MarkerArray", markers=markers)
 
 

@@ -1,4 +1,4 @@
-"""The path of the object's anchor, in the types that planners take."""
+"""The path of the object's anchor, in the types that planners take. Without an object they are empty."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ def object_path(make: Make, clip: Interaction, header: Message) -> Message:
             pose=basics.pose(make, position, rotation),
         )
         for elapsed, position, rotation in zip(_nanoseconds(clip), clip.anchor_path, clip.object_rotation, strict=True)
+        if clip.has_object
     ]
     return make("nav_msgs/Path", header=header, poses=poses)
 
@@ -33,6 +34,7 @@ def object_joint_trajectory(make: Make, clip: Interaction, header: Message) -> M
             time_from_start=basics.time(make, elapsed, "builtin_interfaces/Duration"),
         )
         for elapsed, position, rotation, v, w in rows
+        if clip.has_object
     ]
     return make("trajectory_msgs/MultiDOFJointTrajectory", header=header, joint_names=["object"], points=points)
 

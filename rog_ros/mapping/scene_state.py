@@ -94,9 +94,10 @@ def tf_tree(make: Make, state: SceneState, frames: FrameNames, nanoseconds: int)
             (frames.joint(PARENTS[j]), frames.joint(j), offsets[j], rotations[j] if j < BONES else _IDENTITY)
             for j in range(1, JOINTS)
         ),
-        (frames.world, object_, state.object_position, state.object_rotation),
-        (object_, frames.link("object_anchor"), state.clip.object_anchor, _IDENTITY),
     ]
+    if state.clip.has_object:
+        edges.append((frames.world, object_, state.object_position, state.object_rotation))
+        edges.append((object_, frames.link("object_anchor"), state.clip.object_anchor, _IDENTITY))
     stamp = basics.time(make, nanoseconds)
     transforms = [
         make(

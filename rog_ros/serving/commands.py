@@ -96,4 +96,5 @@ class CommandTopic:
         )
         if refusal:
             raise refusal
-        return replace(model_input, options=model_input.options | {"goal": command.goal.pose})
+        whose = "goal" if model_input.mesh else "person_goal"
+        return replace(model_input, options=model_input.options | {whose: command.goal.pose})

@@ -69,7 +69,7 @@ class Dispatcher:
         try:
             self.worker.check_open()
             model_input = read()
-            tracked.mesh_hash = model_input.mesh.hash
+            tracked.mesh_hash = model_input.mesh.hash if model_input.mesh else ""
             tracked.item = WorkItem(partial(self._work, tracked, model_input), partial(self.end, tracked))
             self.worker.submit(tracked.item, partial(self._report, tracked, Status.QUEUED, Status.OK, "Queued."))
             if model_input.mesh is self.meshes.present:

@@ -54,17 +54,18 @@ class Engine:
     def generate(
         self, request_id: str, model_input: ModelInput, progress: Callable[[str, float], None]
     ) -> list[Interaction]:
-        mesh, after = self.prepare(model_input.mesh), self._earlier(*model_input.after) if model_input.after else None
+        mesh = self.prepare(model_input.mesh) if model_input.mesh else None
+        after = self._earlier(*model_input.after) if model_input.after else None
         clips = self.rog.variations(
             mesh, model_input.commands, model_input.count, after=after, progress=progress, **model_input.options
         )
         self._results[request_id] = clips
         return clips
 
-    def _earlier(self, request_id: str, variation: int) -> Interaction:
+    def _earlier(self, request_id: str, variation: int, time: float) -> Interaction:
         if request_id not in self._results:
             raise SceneError(f"after is {request_id[:64]!r}, which is not among the last {KEPT_RESULTS} results.")
         clips = self._results[request_id]
         if variation >= len(clips):
             raise SceneError(f"after_variation is {variation}; that request has the variations 0 to {len(clips) - 1}.")
-        return clips[variation]
+        return clips[variation] if time == -1 else clips[variation].until(time)

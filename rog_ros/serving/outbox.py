@@ -12,7 +12,7 @@ from rog_models import Interaction
 from rog_ros.managed import ManagedNode
 from rog_ros.mapping import Message, basics
 from rog_ros.mapping.planning import object_joint_trajectory, object_path
-from rog_ros.mapping.trajectories import human_trajectory, object_trajectory, triangle_mesh
+from rog_ros.mapping.trajectories import human_trajectory, mesh_hash, object_trajectory, triangle_mesh
 from rog_ros.msg import HumanTrajectory, ObjectTrajectory, Status, TriangleMesh
 from rog_ros.serving.requests import ModelInput
 from rog_ros.wire import STATUS_DEPTH, latched, make
@@ -43,7 +43,8 @@ class Outbox:
 
     def results(self, request_id: str, model_input: ModelInput, clips: list[Interaction]) -> dict[str, Any]:
         """Publish the first variation, and return all of them as the fields of an answer."""
-        header, name = self._header(), model_input.mesh.hash
+        header, sent = self._header(), model_input.mesh
+        name = sent.hash if sent else mesh_hash(clips[0].object_vertices, clips[0].object_faces)
         humans = [human_trajectory(make, clip, header, request_id, n) for n, clip in enumerate(clips)]
         objects = [object_trajectory(make, clip, header, request_id, name, n) for n, clip in enumerate(clips)]
         fields = {"humans": humans, "objects": objects}

@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
 from geometry_msgs.msg import PointStamped, Pose, PoseStamped
+from nav_msgs.msg import Path
 
 from rog_models import SceneError
 from rog_ros.managed import ManagedNode
+from rog_ros.mapping import Message
 from rog_ros.mapping.basics import nanoseconds
 from rog_ros.serving.transforms import Matrix, Transforms, as_matrix
 
@@ -37,13 +40,30 @@ class PoseReader:
         as_pose = PoseStamped(header=stamped.header, pose=Pose(position=stamped.point))
         return tuple(self._in_world(name, as_pose)[:2, 3].tolist())
 
+    def path(self, path: Path) -> list[list[float]]:
+        """Each pose's (x, y) in metres. All are transformed at the path's own stamp."""
+        if not path.poses:
+            return []
+        frames = {path.header.frame_id, *(stamped.header.frame_id for stamped in path.poses)} - {""}
+        if len(frames) != 1:
+            raise SceneError(f"path must be in one frame, named in its header; it names {len(frames)}.")
+        positions = (stamped.pose.position for stamped in path.poses)
+        T_world_frame = self._transform(frames.pop(), path.header.stamp)
+        points = np.array([(at.x, at.y, at.z, 1) for at in positions]) @ T_world_frame.T
+        if not (z := np.abs(points[:, 2]).max()) <= MAX_HEIGHT:
+            raise SceneError(f"path comes {z:.3g} m from the floor; it must be on it within {MAX_HEIGHT} m.")
+        return points[:, :2].tolist()
+
+    def _transform(self, frame: str, stamp: Message) -> Matrix:
+        world, tolerance = self._node.setting("world_frame"), self._node.setting("transform_tolerance")
+        return self._transforms.lookup(world, frame, nanoseconds(stamp), tolerance)
+
     def _in_world(self, name: str, stamped: PoseStamped) -> Matrix:
         world, frame = self._node.setting("world_frame"), stamped.header.frame_id
         T_frame_pose = as_matrix(name, stamped.pose.position, stamped.pose.orientation)
         if not frame:
             raise SceneError(f"{name} has no frame_id; name its frame, such as {world!r}.")
-        stamp, tolerance = nanoseconds(stamped.header.stamp), self._node.setting("transform_tolerance")
-        T_world_pose = self._transforms.lookup(world, frame, stamp, tolerance) @ T_frame_pose
+        T_world_pose = self._transform(frame, stamped.header.stamp) @ T_frame_pose
         if abs(z := T_world_pose[2, 3]) > MAX_HEIGHT:
             raise SceneError(f"{name} is at z={z:.3g} m in {world!r}; it must be on the floor within {MAX_HEIGHT} m.")
         return T_world_pose

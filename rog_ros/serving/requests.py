@@ -7,22 +7,25 @@ import numpy as np
 
 from rog_models import CommandError, SceneError
 from rog_models.body.skeleton import JOINTS
+from rog_models.language.locomotion import needs_no_object
 from rog_models.language.reader import MAX_ACTIONS, MAX_CHARACTERS
 from rog_models.request import MOST_WAYPOINTS
 from rog_ros.msg import MotionRequest
 from rog_ros.serving.meshes import MeshSelector, ReceivedMesh
 from rog_ros.serving.poses import PoseReader
 
+MOST_POINTS = 256  # Of `via`, each of which is transformed on its own. A `path` takes more.
+
 
 @dataclass(frozen=True)
 class ModelInput:
     """A checked request, with its poses in the world frame."""
 
-    mesh: ReceivedMesh
+    mesh: ReceivedMesh | None  # None for a person who only walks or stands.
     commands: list[str]
     options: dict[str, Any]  # Keywords of `Synthesizer.generate`.
     count: int = 1
-    after: tuple[str, int] | None = None  # A request's id, and one of its variations.
+    after: tuple[str, int, float] | None = None  # A request's id, one of its variations, and a time in it or -1.
     with_paths: bool = False
 
 
@@ -31,15 +34,19 @@ def read_request(request: MotionRequest, meshes: MeshSelector, poses: PoseReader
     options = {
         "object_at": poses.pose_if_given("object_at", request.object_at),
         "person_at": poses.pose_if_given("person_at", request.person_at, not request.ignore_person_yaw),
-        "via": [poses.point(f"via[{index}]", point) for index, point in enumerate(request.via)],
+        "via": [poses.point(f"via[{index}]", point) for index, point in enumerate(request.via)]
+        or poses.path(request.path),
         "goal": poses.pose_if_given("goal", request.goal, not request.ignore_goal_yaw),
+        "person_goal": poses.pose_if_given("person_goal", request.person_goal, not request.ignore_person_goal_yaw),
+        "pace": request.pace or None,
         "height": request.height or None,
         "rest_offsets": np.reshape(request.rest_offsets, (JOINTS, 3)) if request.rest_offsets else None,
         "duration": request.duration or None,
         "seed": None if request.seed == -1 else request.seed,
     }
-    after = (request.after, request.after_variation) if request.after else None
-    mesh = meshes.for_request(request.mesh)
+    after = (request.after, request.after_variation, request.after_time) if request.after else None
+    is_given = request.mesh.vertices or request.mesh.faces or request.mesh.hash
+    mesh = meshes.for_request(request.mesh) if is_given or not needs_no_object(request.commands) else None
     return ModelInput(mesh, list(request.commands), options, request.count, after, request.with_paths)
 
 
@@ -50,7 +57,12 @@ def _check_sizes(request: MotionRequest) -> None:
         raise CommandError(f"The command has {length:,} characters and the limit is {MAX_CHARACTERS:,}.")
     if not any(command.strip() for command in request.commands):
         raise CommandError("The command is empty. Say what to do, such as 'lift the chair'.")
-    if len(request.via) > MOST_WAYPOINTS:
-        raise SceneError(f"via has {len(request.via):,} waypoints and the limit is {MOST_WAYPOINTS}.")
+    for name, points, most in ("via", request.via, MOST_POINTS), ("path", request.path.poses, MOST_WAYPOINTS):
+        if len(points) > most:
+            raise SceneError(f"{name} has {len(points):,} waypoints and the limit is {most:,}.")
+    if request.via and request.path.poses:
+        raise SceneError("Give via or path, not both.")
+    if request.after_time != -1 and not request.after:
+        raise SceneError("after_time is a time in the result that `after` names, and that is empty.")
     if len(request.rest_offsets) not in (0, 3 * JOINTS):
         raise SceneError(f"rest_offsets has {len(request.rest_offsets):,} numbers; it must have {3 * JOINTS} or none.")

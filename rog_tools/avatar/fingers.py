@@ -92,7 +92,8 @@ class Finger:
 
 def finger_rotations(rig: Rig, bones: dict[str, int], clip: Interaction) -> dict[int, Array]:
     """The (T, 3, 3) rotations in the world, away from the T-pose, of the fingers' nodes and of their hands'."""
-    surface, rotations = Surface(clip.object_vertices, clip.object_faces), dict[int, Array]()
+    surface = Surface(clip.object_vertices, clip.object_faces) if clip.has_object else None
+    rotations = dict[int, Array]()
     for hand, side in enumerate(SIDES):
         wrist = bones[f"{side}Hand"]
         chains = ([bones[name] for name in names if name in bones] for names in FINGERS[side])
@@ -126,16 +127,20 @@ def _raised_off_floor(clip: Interaction, hand: int, knuckles: Array) -> Array:
     return Rotation.from_rotvec(axes * tilt[:, None]).as_matrix() @ R_world_hand
 
 
-def _poses(finger: Finger, thumb: bool, clip: Interaction, hand: int, R_world_hand: Array, surface: Surface) -> Array:
+def _poses(
+    finger: Finger, thumb: bool, clip: Interaction, hand: int, R_world_hand: Array, surface: Surface | None
+) -> Array:
     """A finger's (T, 2) poses: chosen at every few frames, the keys, and blended between them."""
     frames = np.arange(clip.frames)
     keys = frames[:: TUNING.frames_per_key]
     poses, costs = _candidates(clip.contacts[keys, hand], thumb)
     points, wrist = finger.points(poses), clip.joint_positions[keys, WRISTS[hand]]
-    in_object = _overlap(_object_distances(surface, clip, keys, R_world_hand[keys], wrist, points), finger.radius)
+    if surface is not None:
+        gaps = _object_distances(surface, clip, keys, R_world_hand[keys], wrist, points)
+        costs += TUNING.object_weight * _overlap(gaps, finger.radius)
     in_floor = _overlap(_floor_distances(clip, hand, R_world_hand, points), finger.radius)
     in_floor = maximum_filter1d(in_floor, TUNING.frames_per_key + 1, axis=0)[keys]
-    costs += TUNING.object_weight * in_object + TUNING.floor_weight * in_floor
+    costs += TUNING.floor_weight * in_floor
     path = poses[_cheapest_path(costs, poses, TUNING.most_speed * TUNING.frames_per_key / clip.fps)]
     return gaussian_filter1d([np.interp(frames, keys, angle) for angle in path.T], 1, mode="nearest").T
 

@@ -69,12 +69,10 @@ def find_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
     # Of nodes that share a name, such as a mesh and a bone called Head, the last one here wins.
     ranked = sorted(enumerate(document["nodes"]), key=lambda item: (item[0] in joints, "mesh" not in item[1], -item[0]))
     exact = {node.get("name", ""): index for index, node in ranked}
-    plain = {_plain(node.get("name", "")): index for index, node in ranked}
-    guesses = [{bone: plain[_plain(n)] for bone, n in each.items() if _plain(n) in plain} for each in _NAMINGS.values()]
     mapped = {
         _pick(bone, _NAMINGS["VRM"], "bone"): exact[_pick(name, exact, "node")] for bone, name in bone_map.items()
     }
-    found = vrm_table(document) or _merged(guesses)
+    found = vrm_table(document) or known_bones(exact)
     bones = {bone: node for bone, node in found.items() if node not in mapped.values()} | mapped
     if missing := [bone for bone in REQUIRED if bone not in bones]:
         raise InputError(
@@ -82,6 +80,14 @@ def find_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
             f'Name their nodes in a bone map, such as {{"{missing[0]}": "the name of its node"}}.'
         )
     return bones
+
+
+def known_bones(nodes: Mapping[str, int]) -> dict[str, int]:
+    """Each bone's node, among named nodes, by the known namings."""
+    plain = {_plain(name): index for name, index in nodes.items()}
+    return _merged(
+        [{bone: plain[_plain(n)] for bone, n in each.items() if _plain(n) in plain} for each in _NAMINGS.values()]
+    )
 
 
 def _merged(guesses: list[dict[str, int]]) -> dict[str, int]:

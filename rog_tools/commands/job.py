@@ -10,6 +10,7 @@ import tyro
 
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
+from rog_models.language.locomotion import needs_no_object
 from rog_tools.commands.datafile import read_data, typed
 from rog_tools.commands.options import BodyOptions, Outputs
 from rog_tools.commands.outputs import check_outputs
@@ -26,7 +27,7 @@ FloorPose = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X Y [YAW]")]
 @dataclass(frozen=True, kw_only=True)
 class Job(BodyOptions):
     mesh: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="MESH")] = None
-    """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file."""
+    """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file. Leave it out for a person who only walks or stands."""
     command: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="COMMAND")] = ()
     """What to do, in quotes. Several commands are done in a row."""
     output: Outputs = ()
@@ -43,13 +44,21 @@ class Job(BodyOptions):
     person_at: FloorPose = ()
     """Where the person starts."""
     via: Annotated[tyro.conf.UseAppendAction[tuple[tuple[float, float], ...]], tyro.conf.arg(metavar="X Y")] = ()
-    """A point that the object passes."""
+    """A point that the object passes or, in a walk, the person."""
+    path: Path | None = None
+    """JSON or YAML with a list of such points, as a planner gives them."""
     goal: FloorPose = ()
     """Where the object ends."""
+    person_goal: FloorPose = ()
+    """Where the person walks to, after any handling."""
+    pace: float | None = None
+    """0.5 to 1.5 times the usual speeds."""
     duration: float | None = None
     """Seconds. By default, what is natural."""
     after: Path | None = None
     """An earlier .npz to continue from."""
+    after_time: float | None = None
+    """The seconds into that clip at which to take over. By default its end."""
     rest_offsets: Path | None = None
     """JSON or YAML with the body's 24 rest offsets."""
 
@@ -77,24 +86,36 @@ class Job(BodyOptions):
 
     def run(self, rog: Callable[[], "Synthesizer"], progress: Callable[[str, float], None]) -> list[Interaction]:
         """Generate and write the files. `rog` loads the model, and is called once the options are checked."""
-        if self.mesh is None or not self.command:
-            raise InputError('Give a mesh and a command, such as: chair.glb "lift the chair".')
-        if not self.mesh.is_file():
-            raise InputError(f"The mesh file {self.mesh} does not exist.")
+        mesh, texts = self.mesh, self.command
+        if mesh is not None and not mesh.is_file() and needs_no_object([str(mesh)]):  # The first word was a command.
+            mesh, texts = None, (str(mesh), *texts)
+        if not texts or (mesh is None and self.after is None and not needs_no_object(texts)):
+            raise InputError(
+                'Give a mesh and a command, such as: chair.glb "lift the chair". Only "walk" needs no mesh.'
+            )
+        if mesh is not None and not mesh.is_file():
+            raise InputError(f"The mesh file {mesh} does not exist.")
+        if (self.via and self.path) or (self.after_time is not None and not self.after):
+            raise InputError(
+                "Give --via or --path, not both." if self.via and self.path else "--after-time needs --after."
+            )
         check_outputs(self.outputs, self.inputs)
         body = self.body()
         if body and self.rest_offsets:
             raise InputError("--rest-offsets sets the body, so it goes with neither --avatar nor --smplx-model.")
         offsets = self.rest_offsets and read_data(self.rest_offsets, list[tuple[float, float, float]])
-        request: dict[str, Any] = {name: getattr(self, name) or None for name in ("object_at", "person_at", "goal")}
-        request |= {name: getattr(self, name) for name in ("seed", "units", "up", "via", "duration")}
+        request: dict[str, Any] = {name: getattr(self, name) for name in ("seed", "units", "up", "pace", "duration")}
+        request |= {name: getattr(self, name) or None for name in ("object_at", "person_at", "goal", "person_goal")}
+        request["via"] = read_data(self.path, list[tuple[float, float]]) if self.path else self.via
         if body is None:
             request |= {"rest_offsets": offsets, "height": self.height}
         elif self.after is None:  # A continuation takes its body from the clip before.
             request["rest_offsets"] = body.rest_offsets
-        request |= {"after": self.after and fitted(Interaction.load(self.after), body), "progress": progress}
-        command = self.command[0] if len(self.command) == 1 else list(self.command)
-        clips = rog().variations(self.mesh, command, self.count, **request)
+        if self.after is not None:
+            after = fitted(Interaction.load(self.after), body)
+            request["after"] = after if self.after_time is None else after.until(self.after_time)
+        command = texts[0] if len(texts) == 1 else list(texts)
+        clips = rog().variations(mesh, command, self.count, progress=progress, **request)
         for variation, clip in enumerate(clips):
             for path in self.files(variation):
                 progress(f"writing {path.name}", 1)

@@ -43,17 +43,16 @@ def figure_scene(clip: Interaction, figure: Mannequin) -> tuple[Gltf, Tracks]:
 
 
 def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> None:
-    """Add the object to a body's scene, and make the clip its one animation."""
-    object_node = _add_object(document, clip)
-    name_uniquely(document, first=[*(node for node, _ in tracks), object_node])
-    positions = clip.object_position @ R_YUP_WORLD.T
-    rotations = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
-    document["nodes"][object_node].update(
-        translation=positions[0].tolist(), rotation=continuous_quaternions(rotations)[0].tolist()
-    )
+    """Add the object, if there is one, to a body's scene, and make the clip its one animation."""
+    if clip.has_object:
+        node, positions = _add_object(document, clip), clip.object_position @ R_YUP_WORLD.T
+        rotations = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
+        first = {"translation": positions[0].tolist(), "rotation": continuous_quaternions(rotations)[0].tolist()}
+        document["nodes"][node].update(first)
+        tracks = tracks | {(node, "translation"): positions, (node, "rotation"): rotations}
+    name_uniquely(document, first=[node for node, _ in tracks])
     times = document.add_array(clip.times.astype(np.float32))
     channels, samplers = list[Json](), list[Json]()
-    tracks = tracks | {(object_node, "translation"): positions, (object_node, "rotation"): rotations}
     for node, _ in list(tracks):  # Gazebo takes the times of a node's keys from its translation track alone.
         at_rest = document["nodes"][node].get("translation", (0, 0, 0))
         tracks.setdefault((node, "translation"), np.tile(at_rest, (clip.frames, 1)))

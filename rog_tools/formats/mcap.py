@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from rog_models.interaction import Interaction
-from rog_ros.mapping import DEFINITIONS, Message, basics, markers, moment, planning, trajectories
+from rog_ros.mapping import DEFINITIONS, Message, basics, markers, planning, scene_state, trajectories
 
 START = 10**9  # Nanoseconds. To TF, time zero means "the latest".
 _NEVER = QosTime(0, 0)
@@ -41,7 +41,7 @@ def write_mcap(clip: Interaction, path: Path) -> None:
 
 
 def _messages(clip: Interaction) -> Iterator[tuple[str, int, Message]]:
-    frames, request = moment.Frames(), f"seed-{clip.seed}"
+    frames, request = scene_state.FrameNames(), f"seed-{clip.seed}"
     header = basics.header(_make, frames.world, START)
     mesh = trajectories.triangle_mesh(_make, clip.object_vertices, clip.object_faces)
     yield "/rog/result_mesh", START, mesh
@@ -53,9 +53,9 @@ def _messages(clip: Interaction) -> Iterator[tuple[str, int, Message]]:
         marker.header.stamp = header.stamp  # Foxglove wants a transform at or before a marker's stamp.
     yield "/rog/markers", START, shapes
     for time in clip.times.tolist():
-        now, stamp = moment.Moment.at(clip, time), START + round(time * 1e9)
-        yield "/tf", stamp, moment.tf_tree(_make, now, frames, stamp)
-        yield "/rog/pose", stamp, moment.scene_pose(_make, now, basics.header(_make, frames.world, stamp), request)
+        now, stamp = scene_state.SceneState.at(clip, time), START + round(time * 1e9)
+        yield "/tf", stamp, scene_state.tf_tree(_make, now, frames, stamp)
+        yield "/rog/pose", stamp, scene_state.scene_pose(_make, now, basics.header(_make, frames.world, stamp), request)
 
 
 @cache

@@ -13,6 +13,7 @@ from rog_tools.render.renderer import ClipRenderer
 from rog_tools.render.shading import BACKGROUND
 
 GIF_FPS = 20  # A GIF counts in hundredths of a second, so 30 cannot be met.
+LONGEST_GIF = 300  # Seconds. Its pictures are all held in memory.
 _INK = (40, 48, 62)
 _TITLE_HEIGHT, _TITLE_FONT_SIZE, _MARGIN = 22, 15, 6  # Pixels.
 _STILL_CAMERA_TRAVEL = 2.5  # Metres. In a GIF, the camera follows a person who goes further.
@@ -56,6 +57,10 @@ def write_gif(
     clip: Interaction, path: Path, figure: Mannequin | None = None, size: tuple[int, int] = (480, 360)
 ) -> None:
     """Write the clip from the side as a GIF that loops and plays in real time."""
+    if clip.duration > LONGEST_GIF:
+        raise InputError(
+            f"The clip lasts {clip.duration:.0f} s, and a GIF at most {LONGEST_GIF} s. Write a .png or a .glb."
+        )
     frames = np.arange(0, clip.frames - 0.5, clip.fps / GIF_FPS).round().astype(int).tolist()
     travel = np.linalg.norm(np.ptp(clip.joint_positions[:, 0, :2], axis=0))
     renderer, follow = ClipRenderer(clip, figure), bool(travel > _STILL_CAMERA_TRAVEL)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -13,7 +13,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.mannequin import Mannequin, mannequin
-from rog_models.body.skeleton import ANKLES, PELVIS, TOE_HEIGHT, TOES, WRISTS
+from rog_models.body.skeleton import ANKLES, HEAD, PALMS, PELVIS, TOE_HEIGHT, TOES, WRISTS
 from rog_models.geometry.coarse import coarsened
 from rog_models.interaction import Floats, Interaction
 from rog_tools.formats.glb import OBJECT_COLOR
@@ -27,7 +27,7 @@ class Framing(NamedTuple):
     side_elevation: float = 0.3
     top_elevation: float = 1.55
     smoothing: float = 1 / 3  # Seconds: the standard deviation of the filter on a following camera's path.
-    skin_stride: int = 15  # One in so many of the body's vertices is kept in the picture.
+    flesh: float = 0.17  # Metres round the outermost joints that are kept in the picture.
     oversampling: int = 2  # Each way, against jagged edges.
 
 
@@ -39,6 +39,7 @@ class FootRest(NamedTuple):
     frames: int = 3  # In a row, at least.
 
 
+_OUTERMOST = [PELVIS, HEAD, *ANKLES, *TOES, *PALMS]
 _FRAMING, _REST = Framing(), FootRest()
 _CONTACT_COLOR, _PELVIS_PATH_COLOR, _OBJECT_PATH_COLOR = (226, 62, 62), (70, 80, 96), (196, 110, 20)
 _FOOT_COLORS = ((52, 108, 212), (214, 72, 120))  # Left, right.
@@ -52,16 +53,20 @@ class ClipRenderer:
     def __init__(self, clip: Interaction, figure: Mannequin | None = None, contacts: bool = False) -> None:
         self.clip, self.contacts = clip, contacts
         self.body = figure or mannequin(clip.rest_offsets)
-        self.skin = self.body.posed(clip)
         self.R_world_joint = clip.world_rotations()
-        self.object_vertices, faces = coarsened(clip.object_vertices, clip.object_faces)
+        mesh: tuple[Any, Any] = clip.object_vertices, clip.object_faces
+        mesh = coarsened(*mesh) if clip.has_object else mesh
+        self.object_vertices, faces = mesh
         if (faces[:, 1] == faces[:, 2]).any():  # Thin parts have collapsed to lines, which would not be drawn.
             self.object_vertices, faces = clip.object_vertices, clip.object_faces
         self.faces = np.concatenate([self.body.faces, faces + len(self.body.vertices)], dtype=np.int32)
         self.colors = np.concatenate([self.body.colors, np.full(self.object_vertices.shape, OBJECT_COLOR, np.uint8)])
-        box = np.array(list(product(*zip(clip.object_vertices.min(0), clip.object_vertices.max(0), strict=True))))
-        # (T, N, 3) world points that a picture must hold. The last 8 are the corners of the object's box.
-        self.bounds = np.concatenate([self.skin[:, :: _FRAMING.skin_stride], clip.object_to_world(box)], axis=1)
+        # (T, N, 3) world points that a picture must hold. The last 8 are the corners of the object's box, if any.
+        around = clip.joint_positions[:, _OUTERMOST, None] + _FRAMING.flesh * np.vstack([np.eye(3), -np.eye(3)])
+        self.bounds = around.reshape(clip.frames, -1, 3).clip((-np.inf, -np.inf, 0)).astype(np.float32)
+        if clip.has_object:
+            box = np.array(list(product(*zip(mesh[0].min(0), mesh[0].max(0), strict=True))))
+            self.bounds = np.concatenate([self.bounds, clip.object_to_world(box)], axis=1)
 
     def from_side(
         self, frames: Sequence[int], size: tuple[int, int], follow: bool, azimuth: float | None = None
@@ -92,14 +97,17 @@ class ClipRenderer:
         def on_floor(points: Floats) -> list[float]:
             return view.camera.project(points * np.array((1, 1, 0), np.float32))[:, :2].ravel().tolist()
 
-        pen.polygon(on_floor(_hull(self.bounds[0, -8:])), fill=(*OBJECT_COLOR, _OUTLINE_OPACITY), outline=OBJECT_COLOR)
+        if self.clip.has_object:
+            outline = on_floor(_hull(self.bounds[0, -8:]))
+            pen.polygon(outline, fill=(*OBJECT_COLOR, _OUTLINE_OPACITY), outline=OBJECT_COLOR)
         for side, frame in self.footsteps():
-            shoe = self.skin[frame, np.isin(self.body.bones, (ANKLES[side], TOES[side]))]
+            shoe = self._skin(frame)[np.isin(self.body.bones, (ANKLES[side], TOES[side]))]
             pen.polygon(
                 on_floor(_hull(shoe)), fill=(*_FOOT_COLORS[side], _FOOTPRINT_OPACITY), outline=_FOOT_COLORS[side]
             )
         pen.line(on_floor(self.clip.joint_positions[[0, *range(self.clip.frames)], PELVIS]), _PELVIS_PATH_COLOR, 2)
-        pen.line(on_floor(self.clip.anchor_path[[0, *range(self.clip.frames)]]), _OBJECT_PATH_COLOR, 4)
+        if self.clip.has_object:
+            pen.line(on_floor(self.clip.anchor_path[[0, *range(self.clip.frames)]]), _OBJECT_PATH_COLOR, 4)
         whole = view.picture(self._surface(self.clip.frames - 1), floor)
         return Image.blend(floor, whole, _TOP_OPACITY).reduce(_FRAMING.oversampling)
 
@@ -116,6 +124,10 @@ class ClipRenderer:
         x, y = self.R_world_joint[:, PELVIS, :2, 0].mean(axis=0)
         return float(np.arctan2(y, x))
 
+    def _skin(self, frame: int) -> Floats:
+        """(V, 3), in the world."""
+        return self.body.posed(self.clip.at_frames(np.array([frame])))[0]
+
     def _surface(self, frame: int) -> Surface:
         """The body and the object at a frame, in the world."""
         R_world_object = Rotation.from_quat(self.clip.object_rotation[frame]).as_matrix().astype(np.float32)
@@ -127,7 +139,7 @@ class ClipRenderer:
         colors = self.colors.copy()
         touching = np.array(WRISTS + ANKLES)[self.clip.contacts[frame] & self.contacts]
         colors[np.flatnonzero(np.isin(self.body.bones, touching))] = _CONTACT_COLOR
-        return Surface(np.concatenate([self.skin[frame], placed]), self.faces, colors, normals)
+        return Surface(np.concatenate([self._skin(frame), placed]), self.faces, colors, normals)
 
 
 def _oversampled(size: tuple[int, int]) -> tuple[int, int]:

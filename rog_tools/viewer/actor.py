@@ -50,7 +50,7 @@ class Actor:
         self._key_points = clip.object_to_world(clip.key_points)
         self._caption_path = clip.joint_positions[:, PELVIS] + (0, 0, _CAPTION_HEIGHT)
         self._caption = scene.add_label(f"{name}/caption", "", font_screen_scale=1.5, anchor="bottom-center")
-        reached = [clip.joint_positions, self._key_points, self._caption_path[:, None]]
+        reached = [clip.joint_positions, self._caption_path[:, None], *[self._key_points] * clip.has_object]
         self.extent = np.concatenate(reached, axis=1).reshape(-1, 3)
         for place, pose in (places or {}).items():
             add_pin(scene, f"{name}/{place.label}", place, pose)
@@ -59,11 +59,12 @@ class Actor:
             for number, part in enumerate(mannequin(clip.rest_offsets).parts())
         ]
         self._object = scene.add_frame(f"{name}/object", show_axes=False)
-        add_object(scene, f"{name}/object/mesh", clip.object_vertices, clip.object_faces, clip.object_glb)
+        if clip.has_object:
+            add_object(scene, f"{name}/object/mesh", clip.object_vertices, clip.object_faces, clip.object_glb)
         self._dots = scene.add_point_cloud(
             f"{name}/object/key_points", clip.key_points, _KEY_POINT_COLOR, point_size=0.025, point_shape="circle"
         )
-        path = clip.anchor_path
+        path = clip.anchor_path if clip.has_object else clip.joint_positions[:, PELVIS] * (1, 1, 0)
         scene.add_line_segments(f"{name}/path", np.stack([path[:-1], path[1:]], axis=1), _PATH_COLOR)
         self._contacts = [
             scene.add_icosphere(f"{name}/contact/{joint}", 0.06, _CONTACT_COLOR, opacity=0.7, cast_shadow=False)
@@ -86,7 +87,7 @@ class Actor:
         self._object.position, self._object.wxyz = clip.object_position[frame], np.roll(clip.object_rotation[frame], 1)
         for ball, joint, touching in zip(self._contacts, LIMB_JOINTS, clip.contacts[frame], strict=True):
             ball.position, ball.visible = joints[joint], bool(contacts and touching)
-        self._idf.visible = self._dots.visible = idf
+        self._idf.visible = self._dots.visible = idf and clip.has_object
         if idf:
             ends = np.stack(np.broadcast_arrays(joints[:, None], self._key_points[frame]), axis=2).reshape(-1, 2, 3)
             share = np.linalg.norm(ends[:, :1] - ends[:, 1:], axis=2, keepdims=True) / _IDF_RANGE

@@ -195,10 +195,8 @@ class Controller:
                 raise InputError("The viewer is stopping.")
             self.status.progress(stage, fraction)
 
-        options = request.options | self._person
-        clips = self._synthesizer().variations(
-            source.mesh, request.command, request.count, progress=progress, **options
-        )
+        mesh, options = source.mesh if request.needs_object else None, request.options | self._person
+        clips = self._synthesizer().variations(mesh, request.command, request.count, progress=progress, **options)
         return f"Done. {self._keep(Result(request.command, clips, [source] * len(clips), request.places))}"
 
     def _keep(self, result: Result) -> str:

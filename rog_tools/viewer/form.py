@@ -11,7 +11,8 @@ import viser
 
 from rog_models.errors import InputError
 from rog_models.geometry.frames import AXES, COMMON_UNITS
-from rog_tools.viewer.marks import GOAL, OBJECT, PERSON, PLACES, WAYPOINT, Mark, Place, Pose, typed_number
+from rog_models.language.locomotion import needs_no_object
+from rog_tools.viewer.marks import GOAL, OBJECT, PERSON, PLACES, WALK_TO, WAYPOINT, Mark, Place, Pose, typed_number
 from rog_tools.viewer.objects import ObjectSource
 from rog_tools.viewer.playback import MAX_CLIPS, as_html
 
@@ -29,6 +30,12 @@ class Request:
     count: int
     seed: int | None
     places: dict[Place, Pose]
+    pace: float | None = None
+
+    @property
+    def needs_object(self) -> bool:
+        """A person who only walks or stands is alone, unless the object has been given a place."""
+        return OBJECT in self.places or not needs_no_object([self.command])
 
     @property
     def options(self) -> dict[str, Any]:
@@ -39,6 +46,8 @@ class Request:
             "person_at": self.places.get(PERSON),
             "via": [self.places[WAYPOINT]] if WAYPOINT in self.places else [],
             "goal": self.places.get(GOAL),
+            "person_goal": self.places.get(WALK_TO),
+            "pace": self.pace,
         }
 
 
@@ -59,6 +68,7 @@ class RequestForm:
             with gui.add_folder("Options", expand_by_default=False):
                 self.units = gui.add_dropdown("Units", [AS_IN_FILE, *COMMON_UNITS])
                 self.up = gui.add_dropdown("Up axis", [AS_IN_FILE, *AXES])
+                self._pace = gui.add_text("Pace", "", hint="0.5 to 1.5 times the usual speed")
                 self._count = gui.add_text("Variations", "1", hint=f"1 to {MAX_CLIPS}")
                 self._seed = gui.add_text("Seed", "", hint="Leave empty to draw one")
         self._count.on_update(self._count_typed)
@@ -80,7 +90,8 @@ class RequestForm:
         if seed and not (seed.isdecimal() and len(seed) <= _MAX_SEED_DIGITS):
             raise InputError(f'Seed must be a whole number from 0 to 2**63 - 1, or empty, not "{seed[:40]}".')
         places = {mark.place: pose for mark in self._marks if (pose := mark.pose)}
-        return Request(self._command.value, self._shown_count(), int(seed) if seed else None, places)
+        pace = typed_number(self._pace) if self._pace.value.strip() else None
+        return Request(self._command.value, self._shown_count(), int(seed) if seed else None, places, pace)
 
     def _shown_count(self) -> int:
         """The nearest count to what was typed, which the field then shows."""

@@ -29,7 +29,8 @@ OBJECT = Place("Object", (0, 0), (196, 110, 20), "the object is not turned")
 PERSON = Place("Person", (-1, 0), (32, 132, 160), "the person faces the object")
 WAYPOINT = Place("Waypoint", (1, 1), (130, 130, 130), None)
 GOAL = Place("Goal", (2, 0), (50, 190, 100), "the object turns with its path")
-PLACES = OBJECT, PERSON, WAYPOINT, GOAL
+WALK_TO = Place("Walk to", (3, 2), (150, 90, 200), "the person faces the way that they came")
+PLACES = OBJECT, PERSON, WAYPOINT, GOAL, WALK_TO
 
 
 def add_pin(scene: viser.SceneApi, name: str, place: Place, at: Pose = (0, 0)) -> None:

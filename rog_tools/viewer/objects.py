@@ -36,6 +36,8 @@ class ObjectSource:
     def of_clip(cls, name: str, get_clip: Callable[[], Interaction]) -> Self:
         def make() -> ObjectMesh:
             clip = get_clip()
+            if not clip.has_object:
+                raise InputError(f"There is no object in {name}. Drop a mesh, or go back to the demo chair.")
             mesh = mesh_from_arrays(clip.object_vertices, clip.object_faces, up="z")
             return replace(mesh, units=clip.units, up=clip.up, glb=clip.object_glb)
 

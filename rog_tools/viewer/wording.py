@@ -4,7 +4,9 @@ import re
 
 _QUOTED = r'("(?:[^"\\]|\\.)*")'  # The user's own words.
 _PAGE_NAMES = {
-    r"; give a duration instead": "",
+    r"give a pace or a duration instead": "set Pace under Options",
+    r"\bperson_goal\b": "Walk to",
+    r"^pace\b": "Pace",
     r"give a goal with a yaw instead": "tick Goal under Places, and give it a yaw",
     r"give a goal instead": "tick Goal under Places",
     r"give waypoints to go via instead": "tick Waypoint under Places",

@@ -9,7 +9,7 @@ from rog_models import SceneError
 from rog_models.body.skeleton import TOES, body_height, default_offsets
 from rog_models.gate import faults
 from rog_models.geometry.furniture import block, demo_object
-from rog_models.planning.paths import approach_poses
+from rog_models.planning.paths import walking_poses
 from rog_models.quality import measure
 from rog_models.signals import runs
 from training.evaluation.scenes import misses, random_scene
@@ -48,9 +48,9 @@ def test_a_longer_way_takes_more_steps_and_not_longer_ones(rog, chair):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_way_to_the_object_goes_round_it(chair, seed):
     start = torch.tensor(random_scene(chair.shape, np.random.default_rng(seed))["person_at"]).float()
-    start[:2] *= (0.6 + 0.05 * seed) / start[:2].norm()
+    start[:2] *= (0.6 + 0.02 * seed**2) / start[:2].norm()
     stand = torch.tensor([-0.6, 0, 0])
-    way = approach_poses(start, stand, chair.shape.bounds[:, :2])
+    way = walking_poses(start, stand[None, :2], 0.0, chair.shape)
     assert torch.allclose(way[0], start, atol=1e-4) and torch.allclose(way[-1, :2], stand[:2], atol=1e-4)
     assert min(chair.shape.footprint_distance(pose[:2]) for pose in way) > 0.25
 
@@ -86,15 +86,19 @@ def test_a_request_goes_on_from_the_last(rog, chair, clip, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"goal": (7, 0)}, "7.00 m .* limit is 6 m"),
+        ({"goal": (201, 0)}, "201.00 m .* limit is 200 m"),
         ({"goal": (0.1, 0)}, "contradicts the command"),
         ({"goal": (1, math.nan)}, "finite"),
         ({"goal": "there"}, r"\(x, y\) or \(x, y, yaw\)"),
         ({"object_at": (1e9, 0)}, "from the origin"),
-        ({"person_at": (3, 0)}, "2.78 m from .* 1.5 m"),
+        ({"person_at": (300, 0)}, "299.78 m from .* 200 m"),
         ({"person_at": (0, 0)}, "inside"),
-        ({"via": [(5, 5), (-5, 5)], "goal": (0, 1)}, "limit is 15 m"),
-        ({"via": [(1, 1)] * 33}, "at most 32"),
+        ({"via": [(90, 5), (-90, 5)], "goal": (0, 1)}, "limit is 200 m"),
+        ({"via": [(1, 1)] * 25_001}, "at most 25,000"),
+        ({"pace": 1.6}, "0.5 to 1.5"),
+        ({"duration": 601}, "limit is 600 s"),
+        ({"goal": (199, 0), "pace": 0.5, "person_at": (-150, 0)}, "limit is 600 s"),
+        ({"goal": (2, 0), "person_goal": (2, 0)}, "person_goal is inside"),
         ({"via": (1, 1)}, "waypoint"),
         ({"height": 2.5}, "1.5 to 2.0"),
         ({"height": 1.7, "rest_offsets": default_offsets()}, "not both"),

@@ -26,7 +26,7 @@ from training.evaluation.ablation_runs import _digest, _of_generator, _settings
 from training.evaluation.evaluator import Evaluator, features
 from training.evaluation.scored_set import evaluator_file
 from training.monitor import Monitor
-from training.presets import PRESETS
+from training.presets import PRESETS, WITHOUT_WALKING
 from training.train import train
 
 NETWORKS = "generator", "relation"
@@ -108,9 +108,10 @@ def test_weights_give_the_motion_that_they_gave(stored, outputs, preset, name, g
 
 @each_preset
 def test_a_half_finished_run_resumes_to_the_weights_that_it_would_have_had(stored, preset, tmp_path, monkeypatch):
-    recipe = PRESETS[preset]
+    recipe = WITHOUT_WALKING if preset == "starter" else PRESETS[preset]
     tiny = replace(recipe, model=replace(recipe.model, **SIZES), relation_steps=recipe.steps, reader_examples=12_000)
-    monkeypatch.setitem(PRESETS, preset, tiny)
+    monkeypatch.setitem(PRESETS, "paper", tiny)
+    monkeypatch.setattr("training.train.WITHOUT_WALKING", tiny)
     monkeypatch.setattr(Monitor, "watch", lambda *arguments: None)  # Its pictures take longer than the steps.
     shutil.copytree(stored / preset / "run", tmp_path / "run")
     examples = files_in(tmp_path / "run" / "examples")

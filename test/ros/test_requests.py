@@ -10,7 +10,8 @@ import pytest
 import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PointStamped, PoseStamped, TransformStamped
-from rog_ros.msg import Status
+from nav_msgs.msg import Path as NavPath
+from rog_ros.msg import MotionRequest, Status
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 from trimesh.creation import box
@@ -135,3 +136,17 @@ def test_the_guide(client, tmp_path):
     check(client.say(command["data"]))
     said = output(sys.executable, "-c", re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1])
     assert "ends at x=2.0 m" in said and "Limb 0 holds" in said and "Limb 1 holds" in said
+
+
+def test_a_person_walks_a_planners_path_and_is_interrupted(client):
+    path = NavPath(header=stamped(0, 0).header, poses=[stamped(x / 20, 0) for x in range(120)])
+    walking = client.call(MotionRequest(commands=["walk"], path=path, pace=1.2, with_paths=True))
+    (first,) = clips(walking)
+    assert not first.has_object and not walking.paths[0].poses and not unsound(walking)
+    assert first.joint_positions[-1, 0, :2] == pytest.approx([5.95, 0], abs=0.05)
+    fields = {"after": walking.status.request_id, "after_time": 2.0, "person_goal": stamped(3, 3)}
+    (second,) = clips(client.call(MotionRequest(commands=["walk"], **fields)))
+    assert second.joint_positions[0] == pytest.approx(first.joint_positions[60], abs=1e-3)
+    assert second.joint_positions[-1, 0, :2] == pytest.approx([3, 3], abs=0.05)
+    path.poses[5].header.frame_id = "elsewhere"
+    assert client.call(MotionRequest(commands=["walk"], path=path)).status.code == Status.BAD_SCENE

@@ -6,7 +6,7 @@ from rog_models.geometry.furniture import block
 from training.action_set import ActionSet
 from training.data import read_clips
 from training.preparation import prepared
-from training.presets import PRESETS
+from training.presets import PRESETS, WITHOUT_WALKING
 from training.trainer import Trainer
 
 SMALL = {"width": 32, "layers": 1, "feed_forward": 32, "relation_width": 16, "relation_blocks": 1, "relation_heads": 2}
@@ -52,7 +52,8 @@ def sample(omomo):
 def tiny():
     """Each preset, at a size that trains in a moment."""
     short = {"steps": 6, "relation_steps": 4, "batch": 4, "relation_batch": 2, "examples": 0, "reader_examples": 1200}
-    return {name: replace(recipe, model=replace(recipe.model, **SMALL), **short) for name, recipe in PRESETS.items()}
+    presets = PRESETS | {"starter": WITHOUT_WALKING, "walking": PRESETS["starter"]}
+    return {name: replace(recipe, model=replace(recipe.model, **SMALL), **short) for name, recipe in presets.items()}
 
 
 @pytest.fixture(scope="session")

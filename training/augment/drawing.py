@@ -1,17 +1,21 @@
 """Drawing a chunk of re-solved examples. The result depends on its numbers alone, not on other chunks."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
 from rog_models.config import ModelConfig
+from rog_models.diffusion.conditions import walking_text
 from training.action_set import ActionSet
-from training.augment.examples import Augmenter, Example
+from training.augment.examples import Augmenter, Drawn, Example
 from training.augment.objects import random_shape
 from training.augment.posture import Postures
+from training.augment.tuning import AUGMENT
 from training.data.clip import Clip
+from training.walks.walk_set import WalkSet
 
 EXAMPLES_A_SHAPE = 10
 TRIES = 200
@@ -27,12 +31,15 @@ class Chunk:
     action_set: ActionSet
     config: ModelConfig
     seed: int
+    walks: WalkSet | None  # For weights that walk.
 
     @classmethod
-    def of(cls, numbers: range, action_set: ActionSet, config: ModelConfig, seed: int) -> "Chunk":
+    def of(
+        cls, numbers: range, action_set: ActionSet, config: ModelConfig, seed: int, walks: WalkSet | None
+    ) -> "Chunk":
         rng = np.random.default_rng([seed, numbers.start, 1])
         clips = {action: _some(group, rng) for action, group in action_set.clips.items()}
-        return cls(numbers, replace(action_set, clips=clips), config, seed)
+        return cls(numbers, replace(action_set, clips=clips), config, seed, walks)
 
     @torch.no_grad()
     def examples(self) -> list[Example]:
@@ -41,24 +48,35 @@ class Chunk:
         augmenter = self._augmenter(rng)
         shares = np.array([min(each.clips, ENOUGH_CLIPS) ** 2 for each in known.values()])
         actions = rng.choice(list(known), len(self.numbers), p=shares / shares.sum()).tolist()
-        examples, tries = [], dict.fromkeys(known, TRIES)
+        examples, tries = [], dict.fromkeys(product(known, (False, True)), TRIES)
+        kinds = AUGMENT.walk_share, AUGMENT.walk_share + AUGMENT.planned_share
         for number, action in zip(self.numbers, actions, strict=True):
-            text, clips = self.action_set.texts[action], self.action_set.clips[action]
-            if drawn := next(filter(None, (augmenter.draw(action, rng) for _ in range(tries[action]))), None):
-                motion, shape, plan = drawn
-                examples.append(Example.of(motion, shape, text, self.config, number, plan))
+            text, clips, config = self.action_set.texts[action], self.action_set.clips[action], self.config
+            is_walk, planned = (self.walks is not None and kind < share for kind in [rng.random()] for share in kinds)
+            if is_walk:
+                is_bound = rng.random() < AUGMENT.bound_share
+                text = text if is_bound else walking_text(self.action_set.texts)
+                drawn: Drawn | None = augmenter.walk(action if is_bound else None, config.window * config.stride, rng)
+            else:
+                draws = (augmenter.draw(action, planned, rng) for _ in range(tries[action, planned]))
+                drawn = next(filter(None, draws), None)
+            if drawn:
+                example = Example.of(drawn[0], drawn[1], text, config, number, drawn[2])
+                examples.append(example.window(config.window, rng) if planned else example)
                 continue
-            if tries[action]:
+            if tries[action, planned]:
                 tqdm.write(f"The clips of {action!r} could not be re-solved in {TRIES} tries; taking them as they are.")
-            clip, tries[action] = clips[rng.integers(len(clips))], 0
-            examples.append(Example.as_captured(clip, text, self.config, number, mirrored=rng.random() < 0.5))
+            clip, tries[action, planned] = clips[rng.integers(len(clips))], 0
+            examples.append(Example.as_captured(clip, text, config, number, mirrored=rng.random() < 0.5))
         return examples
 
     def _augmenter(self, rng: np.random.Generator) -> Augmenter:
         clips = self.action_set.every_clip
         scans = [clip.mesh for clip in {clip.object_name: clip for clip in clips}.values()]
         shapes = [random_shape(scans, rng) for _ in self.numbers[::EXAMPLES_A_SHAPE]]
-        return Augmenter(self.action_set.clips, self.action_set.actions, shapes, Postures.of(clips), self.config.stride)
+        return Augmenter(
+            self.action_set.clips, self.action_set.actions, shapes, Postures.of(clips), self.config.stride, self.walks
+        )
 
 
 def _some(clips: list[Clip], rng: np.random.Generator) -> list[Clip]:

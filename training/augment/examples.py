@@ -1,7 +1,7 @@
 """Training examples: clips as they are, or re-solved by the same solver that cleans generated motion."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,27 +10,31 @@ from torch import Tensor
 from rog_models.body.skeleton import PALMS, TOES
 from rog_models.config import ModelConfig
 from rog_models.contacts import FEET, HANDS, Contact, contacts_from
-from rog_models.diffusion.conditions import Conditions, encoded_plan
+from rog_models.diffusion.conditions import KNOWN_FRAMES, Conditions, encoded_plan
 from rog_models.diffusion.features import FULL_WIDTH, Features
-from rog_models.geometry.rotations import inverted
-from rog_models.geometry.shape import Shape
+from rog_models.geometry.rotations import composed, inverted, on_floor
+from rog_models.geometry.shape import NO_SHAPE, Shape
 from rog_models.motion import Motion
+from rog_models.planning.tuning import PLANNING
 from rog_models.quality import figures, obeys
 from rog_models.segment import Segment
 from rog_models.signals import runs, smoothed
 from rog_models.skills import Action
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.resting import settle
+from training.augment.legs import Piece
 from training.augment.objects import varied
 from training.augment.posture import Postures
-from training.augment.redirect import random_plan, redirected
-from training.augment.retarget import with_another_body, with_another_object
+from training.augment.redirect import FAR, Legs, random_legs, redirected
+from training.augment.retarget import random_offsets, with_another_body, with_another_object
+from training.augment.tuning import AUGMENT
 from training.data.clip import Clip, hold_of
+from training.walks.walk_set import WalkSet
 
-PLANNED_SHARE = 0.35
-OWN_OBJECT_SHARE = 0.06
 LONGEST = 480  # Frames.
 _MIRROR = torch.tensor([1.0, -1.0, 1.0]).diag()
+
+Drawn = tuple[Motion, Shape, Segment | None]  # Key frames, their object, and the plan that they follow.
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,15 @@ class Example:
         encoded = encoded_plan(plan or _plan_of(motion, shape, stride), stride)[: len(motion)]
         track = plan.track[::stride] if plan else _track_of(motion, stride) * config.track_frame
         conditions = Conditions.of(text, motion.offsets, shape, seed, encoded)
-        return cls(Features.of(motion, track, conditions.key_points[0]).pack(FULL_WIDTH), conditions, plan is not None)
+        features = Features.of(motion, track, conditions.key_points[0], plan.placed[::stride] if plan else None)
+        return cls(features.pack(FULL_WIDTH), conditions, plan is not None)
+
+    def window(self, longest: int, rng: np.random.Generator) -> "Example":
+        """A random stretch of up to so many key frames, whose first ones are usually given to the generator."""
+        spare = max(len(self.frames) - longest, 0)
+        start = int(np.clip(rng.integers(-spare // 4, spare + spare // 4 + 1), 0, spare))
+        frames, known = self.frames[start : start + longest].clone(), rng.random() < AUGMENT.known_share
+        return Example(frames, self.conditions.window(start, start + len(frames), KNOWN_FRAMES * known), True)
 
     @classmethod
     def as_captured(cls, clip: Clip, text: Tensor, config: ModelConfig, seed: int, mirrored: bool = False) -> "Example":
@@ -67,11 +79,23 @@ class Augmenter:
     shapes: list[Shape]
     postures: Postures
     stride: int
+    walks: WalkSet | None
 
-    def draw(self, name: str, rng: np.random.Generator) -> tuple[Motion, Shape, Segment | None] | None:
-        """Key frames, or None if the solver could not make this draw clean."""
-        action, planned = self.actions[name], rng.random() < PLANNED_SHARE
-        clip = self._clip(name, rng)
+    def walk(self, name: str | None, frames: int, rng: np.random.Generator) -> Drawn:
+        """The key frames of a walk with empty hands: with an action's name, towards an object that is still far."""
+        assert self.walks is not None
+        subject = self._clip(str(rng.choice(list(self.clips))), rng).motion.offsets.numpy()
+        piece, shape = Piece.within(self.walks, round(frames * AUGMENT.walk_tempo[1]), rng), NO_SHAPE
+        motion = piece.on_body(random_offsets(subject, rng), rng)
+        if name is not None:
+            shape = varied(self.shapes[rng.integers(len(self.shapes))], self.actions[name], rng)
+        plan = Legs(motion, piece.walk.style, len(motion) + FAR, len(motion) + 2 * FAR).segment(shape)
+        solved = ContactProblem.of(motion, NO_SHAPE, trust_steps=True).coarse(self.stride)
+        return solved, shape, replace(plan, placed=torch.zeros_like(plan.placed))
+
+    def draw(self, name: str, planned: bool, rng: np.random.Generator) -> Drawn | None:
+        """Key frames, on the legs of a walk if `planned`; or None if the solver could not make this draw clean."""
+        action, clip = self.actions[name], self._clip(name, rng)
         motion, own, yaw = clip.motion, clip.shape, clip.person_yaw
         if rng.random() < 0.5:
             motion, own, yaw = motion.mirrored(), own.transformed(_MIRROR), -yaw
@@ -79,22 +103,33 @@ class Augmenter:
         shape, grips, plan = own, None, None
         by_hand = bool(motion.touching[:, :2].any()) and not motion.touching[:, 2:].any()
         upright = motion.R_world_object[:, 2, 2].min() > 0.4
-        if by_hand and (rng.random() > OWN_OBJECT_SHARE or not upright):
+        if by_hand and (planned or rng.random() > AUGMENT.own_object_share or not upright):
             yaw = yaw + rng.normal(0, 0.1)
             shape = varied(self.shapes[rng.integers(len(self.shapes))], action, rng)
             motion, grips = with_another_object(
                 motion.object_turned(yaw), own.seen_from(yaw), shape, action, self.postures, rng
             )
-            if planned and motion.touching[:, :2].amax(0).all():
-                plan = random_plan(shape, action, rng)
-                motion, grips = redirected(motion, grips, shape, action, plan)
+        if planned:
+            if self.walks is None or grips is None or not motion.touching[:, :2].amax(0).all():
+                return None
+            if (legs := random_legs(self.walks, action, motion.offsets, rng)) is None:
+                return None
+            plan = legs.segment(shape)
+            if (
+                shape.distance(on_floor(composed(inverted(plan.placed), plan.person)[:, :2])).min()
+                < PLANNING.clearance / 2
+            ):
+                return None  # This walk came through the object.
+            motion, grips = redirected(motion, grips, shape, action, legs, plan)
         if len(motion) > LONGEST:
             return None
         if plan is None:
             motion = motion.moved(inverted(motion.object[0]))
-        problem = ContactProblem.of(settle(motion, shape), shape, grips)
+        holds = [] if plan is None or plan.hold is None else [_opened(plan.hold, plan.frames)]
+        problem = ContactProblem.of(settle(motion, shape, planned=holds), shape, grips, trust_steps=planned)
         solved = problem.coarse(self.stride)
-        return (solved, shape, plan) if _is_clean(solved, problem, action, self.stride) else None
+        is_right = planned or obeys(solved, shape, action.skill)
+        return (solved, shape, plan) if is_right and _is_clean(solved, problem, self.stride) else None
 
     def _clip(self, action: str, rng: np.random.Generator) -> Clip:
         clips = self.clips[action]
@@ -103,9 +138,15 @@ class Augmenter:
         return clips[rng.choice(len(clips), p=shares / shares.sum())]
 
 
+def _opened(hold: Contact, frames: int) -> Contact:
+    """With the ends that lie outside so many frames open."""
+    start, stop = hold.span(frames)
+    return hold._replace(start=start if start > 0 else None, stop=stop if stop < frames else None)
+
+
 def _retimed(motion: Motion, rng: np.random.Generator) -> Motion:
     """A little slower or quicker, and standing for a moment at either end."""
-    frames = 3 * round(len(motion) * rng.uniform(0.95, 1.25) / 3) + 1
+    frames = 3 * round(len(motion) * rng.uniform(*AUGMENT.clip_tempo) / 3) + 1
     grasp, release = runs(motion.touching.amax(-1) > 0.5, bridge=frames)[0]
     before, after = (3 * int(rng.integers(2, 5) * (spare < 30)) for spare in (grasp, len(motion) - release))
     clock = torch.cat(
@@ -114,13 +155,16 @@ def _retimed(motion: Motion, rng: np.random.Generator) -> Motion:
     return motion.at(smoothed(clock, 5))
 
 
-def _is_clean(solved: Motion, problem: ContactProblem, action: Action, stride: int) -> bool:
+def _is_clean(solved: Motion, problem: ContactProblem, stride: int) -> bool:
     holding = solved.touching[:, :2] > 0.5
     palm_miss = (solved.joints[:, PALMS] - problem.hands.palms[::stride]).norm(dim=-1) * holding
     toe_miss = (solved.joints[:, TOES] - problem.feet.toes[::stride]).norm(dim=-1)
     measured = figures(solved, problem.shape)
-    steady = measured["acceleration"] < 4.5 * stride**2 and measured["through_body"] < 0.02
-    return steady and palm_miss.max() < 0.04 and toe_miss.max() < 0.04 and obeys(solved, problem.shape, action.skill)
+    return bool(
+        measured["acceleration"] < AUGMENT.worst_acceleration * stride**2
+        and measured["through_body"] < AUGMENT.worst_through_body
+        and max(palm_miss.max(), toe_miss.max()) < AUGMENT.worst_miss
+    )
 
 
 def _track_of(motion: Motion, stride: int) -> Tensor:
@@ -134,4 +178,4 @@ def _plan_of(motion: Motion, shape: Shape, stride: int) -> Segment:
         signal.repeat_interleave(stride, 0) for signal in (_track_of(motion, stride), motion.person, motion.planted)
     )
     contacts = (*(Contact(hand, "object", grasp, release) for hand in HANDS), *contacts_from(planted, FEET, "world"))
-    return Segment(len(track), shape, track[0], 0.0, track, person, max(grasp - 14, 0), contacts)
+    return Segment(len(track), shape, track[0], 0.0, track, person, max(grasp - 14, 0), contacts, track)

@@ -26,19 +26,23 @@ from rog_models.signals import differences, ease, runs, smoothed
 from rog_models.skills import Action
 from rog_models.solve.grips import HandPoses
 from training.augment.posture import Postures
+from training.augment.tuning import AUGMENT
 
-MOST_TILT = 0.4  # Radians.
 _UP = torch.tensor([0.0, 0.0, 1.0])
+
+
+def random_offsets(own: np.ndarray, rng: np.random.Generator) -> Tensor:
+    """The rest offsets of a body of a random height, whose build is between this one and the default."""
+    build = own + rng.uniform(*AUGMENT.default_build) * (default_offsets(body_height(own)) - own)
+    lengths = rng.uniform(*AUGMENT.bone_scale, len(own))
+    height = float(np.clip(rng.normal(*AUGMENT.height), *HEIGHT_RANGE))
+    return torch.from_numpy(scaled_to(build * np.minimum(lengths, lengths[list(MIRRORED)])[:, None], height))
 
 
 def with_another_body(motion: Motion, shape: Shape, rng: np.random.Generator) -> tuple[Motion, Shape]:
     """The whole scene at the scale of a body of another height and build."""
-    own = motion.offsets.numpy()
-    build = own + rng.uniform(0.3, 1) * (default_offsets(body_height(own)) - own)
-    lengths = rng.uniform(0.93, 1.07, len(own))
-    height = float(np.clip(rng.normal(1.75, 0.13), *HEIGHT_RANGE))
-    offsets = torch.from_numpy(scaled_to(build * np.minimum(lengths, lengths[list(MIRRORED)])[:, None], height))
-    scale = height / body_height(own)
+    offsets = random_offsets(motion.offsets.numpy(), rng)
+    scale = body_height(offsets.numpy()) / body_height(motion.offsets.numpy())
     scaled = replace(motion, offsets=offsets, pelvis=motion.pelvis * scale, anchor=motion.anchor * scale)
     pelvis = scaled.pelvis + (motion.joints * scale - scaled.joints)[:, TOES].mean(1)
     return replace(scaled, pelvis=pelvis), shape.transformed(scale * torch.eye(3))
@@ -92,18 +96,19 @@ def _wanted_grips(
     (near, right, _), (far, left, top) = new.bounds.tolist()
     middle, half_width, sides = (left + right) / 2, (left - right) / 2, torch.tensor([1.0, -1.0])
     by_sides = action.skill.grip == "sides" and bool(hands.all())
-    highest = stature * (rng.uniform(0.46, 0.54) if action.skill.carries else rng.uniform(0.54, 0.64))
+    highest = stature * rng.uniform(*(AUGMENT.carrying_grip if action.skill.carries else AUGMENT.sliding_grip))
     if action.skill.overhead:
         highest = 0.15 + 0.25 * top
-    z = min(top * rng.uniform(0.8, 1) - 0.02 if by_sides else top, highest)
+    z = min(top * rng.uniform(*AUGMENT.side_grip) - 0.02 if by_sides else top, highest)
 
     if by_sides and half_width < PLANNING.widest_grip:
-        depth = min((far - near) / 2, 0.28) if action.skill.carries else min((far - near) / 3, 0.1)
+        lifting, pulling = AUGMENT.side_depths
+        depth = min((far - near) / 2, lifting) if action.skill.carries else min((far - near) / 3, pulling)
         x, y, normal = near + depth, sides * (half_width + 0.02), sides[:, None] * torch.tensor([0.0, 1, 0])
     else:
         on_top = z == top
-        x = near + on_top * min((far - near) / 4, 0.07)
-        y = sides * min(half_width * rng.uniform(0.5, 0.8), rng.uniform(0.17, 0.28))
+        x = near + on_top * min((far - near) / 4, AUGMENT.top_depth)
+        y = sides * min(half_width * rng.uniform(*AUGMENT.spread_share), rng.uniform(*AUGMENT.spread))
         upwards = -0.8 if action.skill.carries else 2.0 if on_top else 0.4
         normal = torch.tensor([-1.0, 0, upwards]).expand(2, 3)
     if not hands.all():
@@ -112,7 +117,7 @@ def _wanted_grips(
     drops = torch.linspace(0, 0.7 * z, 15)
     places = torch.stack([torch.full((2,), x), middle + y, torch.full((2,), z)], -1) - drops[:, None, None] * _UP
     gaps = torch.cdist(places, new.points).amin(-1)[:, hands].amax(-1)
-    return places[(gaps + 0.3 * drops).argmin()], normalize(normal, dim=-1)
+    return places[(gaps + AUGMENT.drop_cost * drops).argmin()], normalize(normal, dim=-1)
 
 
 def _rise(grip_height: Tensor, new_height: float, action: Action, rng: np.random.Generator) -> Tensor:
@@ -121,8 +126,8 @@ def _rise(grip_height: Tensor, new_height: float, action: Action, rng: np.random
         return torch.zeros_like(grip_height)
     rise = (grip_height - grip_height[0].lerp(grip_height[-1], torch.linspace(0, 1, len(grip_height)))).clamp_min(0)
     peak = grip_height.max().item()
-    peak = 0.93 * peak if action.skill.overhead else min(peak, rng.uniform(0.95, 1.25))
-    return rise / rise.max() * max(peak - new_height, rng.uniform(0.22, 0.32))
+    peak = 0.93 * peak if action.skill.overhead else min(peak, rng.uniform(*AUGMENT.carrying_height))
+    return rise / rise.max() * max(peak - new_height, rng.uniform(*AUGMENT.least_lift))
 
 
 def _turn(motion: Motion, old: Shape, new: Shape, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
@@ -131,12 +136,11 @@ def _turn(motion: Motion, old: Shape, new: Shape, rng: np.random.Generator) -> t
     yaw = yaw_of(R)
     tilt = log(about_z(-yaw) @ R)
     most = tilt.norm(dim=-1).max().item()
-    if most > 1.2:
+    if most > AUGMENT.turned_over:
         return yaw[0] + motion.person[:, 2] - motion.person[0, 2], torch.zeros_like(tilt)
     larger = max((new.bounds.diff(dim=0).norm() / old.bounds.diff(dim=0).norm()).item(), 1)
-    return yaw[0] + wrapped(differences(yaw)).cumsum(0), tilt * min(
-        rng.uniform(0.6, 1), MOST_TILT / (most + 1e-6)
-    ) / larger
+    share = min(rng.uniform(*AUGMENT.tilt_share), AUGMENT.most_tilt / (most + 1e-6)) / larger
+    return yaw[0] + wrapped(differences(yaw)).cumsum(0), tilt * share
 
 
 def _engagement(motion: Motion, grasp: int, release: int) -> Tensor:

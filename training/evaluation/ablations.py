@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from rog_models.config import Guidance
 from training.evaluation.matched import Method
-from training.presets import PRESETS, Recipe, RelationInput
+from training.presets import PRESETS, WITHOUT_WALKING, Recipe, RelationInput
 
 Size = Literal["small", "paper"]
 
@@ -22,7 +22,7 @@ class Row:
 
 def rows_of(size: Size, steps: int | None = None) -> dict[str, Row]:
     """At the paper's size its own rows use its recipe, and ours the starter's. At the small size all use ours."""
-    base, ours = (PRESETS["paper"], PRESETS["starter"]) if size == "paper" else (_small(), _small())
+    base, ours = (PRESETS["paper"], WITHOUT_WALKING) if size == "paper" else (_small(), _small())
     if steps is not None:
         base, ours = base.lasting(steps), ours.lasting(steps)
     method = Method("paper" if size == "paper" else "short")
@@ -30,7 +30,7 @@ def rows_of(size: Size, steps: int | None = None) -> dict[str, Row]:
 
 
 def _small() -> Recipe:
-    starter = _with(PRESETS["starter"], width=128, layers=4, feed_forward=384)
+    starter = _with(WITHOUT_WALKING, width=128, layers=4, feed_forward=384)
     return replace(starter, steps=800, batch=24, relation_steps=600, relation_batch=3, relation_rate=2.5)
 
 

@@ -18,7 +18,7 @@ from rog_tools.render.pictures import sheet
 from training.data.clip import Clip
 from training.evaluation.novelty import Neighbours
 from training.evaluation.scenes import misses, random_scene
-from training.evaluation.scores import MeshScorer, Score, apart, signature, summary
+from training.evaluation.scores import MeshScorer, Score, apart, print_tables, signature, summary
 
 COMMANDS = {  # By action, which is also the name of the skill that tells its success.
     "lift": "lift the object",
@@ -65,11 +65,7 @@ class ProductEvaluation:
             groups[verb] = [score for request, score in pairs if request.verb == verb]
         groups["variety, m"] = self._variety(training)
         report: dict[str, Any] = {title: summary(scores) for title, scores in groups.items() if scores}
-        for title, rows in report.items():
-            print(f"\n{title:26}{'mean':>9}{'worst tenth':>13}{'worst':>9}")
-            for name, row in rows.items():
-                cells = (f"{value:{width}.4f}" for value, width in zip(row.values(), (9, 13, 9), strict=False))
-                print(f"{name:26}{''.join(cells)}")
+        print_tables(report)
         return report | {"requests": [vars(request) | score for request, score in pairs]}
 
     def save_picture(self, path: Path) -> None:

@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from rog_models import Interaction
 from rog_models.geometry.rotations import composed
 from rog_models.geometry.shape import Shape
-from rog_models.request import FARTHEST_GOAL, PERSON_RANGE
+
+FARTHEST_GOAL, PERSON_RANGE = 6.0, (0.2, 1.5)  # Metres. Weights that cannot walk go no further.
 
 
 def random_scene(shape: Shape, rng: np.random.Generator) -> dict[str, Any]:

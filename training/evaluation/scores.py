@@ -1,6 +1,6 @@
 """Scoring results, one by one and as a set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,6 +64,14 @@ def summary(scores: Sequence[Score]) -> dict[str, dict[str, float]]:
                 "worst": float(values[0]),
             }
     return summaries
+
+
+def print_tables(tables: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
+    """Each has a row for each figure."""
+    for title, rows in tables.items():
+        print(f"\n{title:26}" + "".join(f"{column:>13}" for column in max(rows.values(), key=len)))
+        for name, row in rows.items():
+            print(f"{name:26}" + "".join(f"{value:13.4f}" for value in row.values()))
 
 
 def signature(motion: Motion) -> Tensor:

@@ -1,0 +1,1 @@
+"""Captured walking without an object: reading it, cleaning it, and cutting it into pieces."""
