@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from rog_models.errors import InputError
+from training.muon import Muon
 from training.presets import Recipe
 from training.storage import grouped, load_tensors, reading, save_tensors, within
 
@@ -82,7 +83,7 @@ class TrainState:
         adam = torch.optim.AdamW(others, weight_decay=0.01, betas=(0.9, 0.99 if inner else 0.999), fused=True)
         if not inner:
             return [adam]
-        return [adam, torch.optim.Muon(inner, weight_decay=0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw")]
+        return [adam, Muon(inner)]
 
 
 def _named(optimizer: torch.optim.Optimizer) -> list[tuple[str, Tensor]]:

@@ -23,6 +23,7 @@ from rog_models.diffusion.weights import Weights
 from training import loop, step, trainer
 from training.evaluate import evaluate
 from training.loop import Run
+from training.muon import Muon
 from training.networks import PARTS, Networks
 from training.presets import PRESETS
 from training.process_group import ProcessGroup
@@ -222,3 +223,18 @@ def test_two_processes_under_torchrun_train_as_one(own_data, clips, tiny, tmp_pa
 def test_a_batch_must_divide_among_the_processes():
     with pytest.raises(InputError, match="batch of 8 cannot be shared equally among 3"):
         replace(ALONE, size=3).check(24, 8)
+
+
+def test_muon_in_float32_takes_torchs_steps(monkeypatch):
+    moves = []
+    for is_native in True, False:
+        monkeypatch.setattr("training.muon.has_bfloat16", lambda device, answer=is_native: answer)
+        torch.manual_seed(0)
+        matrices = [torch.nn.Parameter(torch.zeros(shape)) for shape in ((24, 8), (8, 24))]
+        optimizer = Muon(list(zip("ab", matrices, strict=True)))
+        for _ in range(3):
+            for matrix in matrices:
+                matrix.grad = torch.randn_like(matrix)
+            optimizer.step()
+        moves.append(torch.cat([matrix.detach().flatten() for matrix in matrices]))
+    assert (moves[0] - moves[1]).norm() < 0.05 * moves[0].norm()
