@@ -3,6 +3,8 @@
   ros__parameters:
     autostart: true
     weights: ""
+    world: ""
+    use_map: true
     device: auto
     sampler: fast
     relation_backend: torch
@@ -14,6 +16,8 @@
     seed: -1
     height: 1.75
     use_goal_yaw: true
+    part: ""
+    continue_commands: true
 
 /**/rog_player:
   ros__parameters:

@@ -19,6 +19,7 @@ _ARGUMENTS = (
     ("mesh", "", None, "A mesh file to send at the start."),
     ("units", "", None, "That file's units, such as mm."),
     ("up", "", None, "That file's up axis, such as y."),
+    ("world", "", None, "A mesh scene, a Gazebo world or a Nav2 map's YAML."),
     ("demo_object", "true", _BOOLEAN, "Without a mesh file, offer a chair until a mesh is published."),
     ("rviz", "false", _BOOLEAN, "Start RViz2."),
     ("namespace", "", None, "The namespace of all nodes."),
@@ -44,7 +45,8 @@ def _nodes(context: LaunchContext) -> list[Action]:
     respawn = {"respawn": True, "respawn_delay": _RESPAWN_DELAY}
     actions: list[Action] = []
     for name in "generator", "player":
-        node = Node(package="rog_ros", executable=name, parameters=parameters, **respawn, **shared)
+        world = [{"world": str(_path(given["world"]))}] if given["world"] and name == "generator" else []
+        node = Node(package="rog_ros", executable=name, parameters=[*parameters, *world], **respawn, **shared)
         actions += [RegisterEventHandler(OnProcessIO(target_action=node, on_stderr=_stop_if_unable_to_start)), node]
     if given["mesh"] or given["demo_object"] == "true":
         options = [f"--{name}={given[name]}" for name in ("units", "up") if given[name]]
@@ -60,7 +62,7 @@ def _nodes(context: LaunchContext) -> list[Action]:
 def _check(context: LaunchContext) -> None:
     """Refuse before any node starts. If launch fails between two nodes, it leaves the first one running."""
     given = context.launch_configurations
-    for name in "mesh", "params_file":
+    for name in "mesh", "world", "params_file":
         if given[name] and not _path(given[name]).is_file():
             raise FileNotFoundError(f"{name} is {given[name]!r}, which is not a file.")
     if given["rviz"] == "true":

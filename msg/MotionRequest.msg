@@ -27,3 +27,4 @@ geometry_msgs/PoseStamped person_goal  # Where the person walks to, after any ha
 bool ignore_person_goal_yaw
 float64 pace                         # 0.5 to 1.5 times the usual speeds, or 0.
 float64 after_time -1                # Seconds into the result of `after` at which to take over; -1 for its end.
+string part                          # The object, if it is a part of the generator's world; in place of `mesh`.

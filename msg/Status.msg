@@ -5,6 +5,7 @@ uint8 GOAL=1     # A goal from the topic was accepted or refused.
 uint8 QUEUED=2
 uint8 RUNNING=3
 uint8 ENDED=4
+uint8 WORLD=5    # A map or an obstacle was accepted or refused.
 
 uint16 OK=0
 uint16 CANCELED=1
@@ -16,6 +17,8 @@ uint16 BAD_SCENE=103      # A start, goal, waypoint, body, duration, seed or cou
 uint16 NO_TRANSFORM=104
 uint16 POOR_QUALITY=105   # The request is valid, but every attempt at it came out broken.
 uint16 EXPIRED=106        # An action's result was asked for after `result_timeout`, or its goal is unknown.
+uint16 NO_PATH=107        # There is no way through the world. The message names what blocks it.
+uint16 BAD_WORLD=108      # A map, an obstacle or the name of a part.
 uint16 NOT_ACTIVE=200
 uint16 QUEUE_FULL=201
 uint16 OUT_OF_MEMORY=202

@@ -17,6 +17,14 @@ class SceneError(InputError):
     """A start, goal, waypoint, body, duration, seed or count is invalid or out of reach."""
 
 
+class NoPathError(SceneError):
+    """There is no way through the world. The message names what blocks it."""
+
+
+class WorldError(InputError):
+    """The world cannot be read, is too large, or lacks a part that was named."""
+
+
 class QualityError(InputError):
     """The request is valid, but every attempt at it came out plainly broken."""
 

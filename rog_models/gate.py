@@ -6,6 +6,7 @@ from typing import NamedTuple
 class Limit(NamedTuple):
     broken: float  # A result over this is never returned.
     good: float | None = None  # Up to this, no other candidate is tried for this figure's sake.
+    sign: int = 1  # -1 for a figure of which less is worse. Both limits are then on its negative.
 
 
 LIMITS = {
@@ -17,12 +18,14 @@ LIMITS = {
     "penetration": Limit(3.0, good=2.5),
     "sunk": Limit(2.0),
     "acceleration": Limit(7.0),
+    "clearance": Limit(1.2, good=0.4, sign=-1),
 }
 
 
 class GateTuning(NamedTuple):
     rounds: int = 3  # Of fresh candidates, before a request is refused.
     solves: int = 3  # Candidates that are solved in a round, at most.
+    other_sides: int = 2  # From which the object is then taken in a world, at most.
     retreat: float = 0.04  # Metres further from the object at each try: most faults are of a body that is too close.
     disobeying: float = 1.0  # Metres of correction that a candidate is charged if it does the wrong thing,
     holding_on: float = 0.5  # and if it does not let go by itself.
@@ -33,12 +36,16 @@ GATE = GateTuning()
 
 def faults(quality: dict[str, float]) -> list[str]:
     """What makes a result with these figures broken, if anything."""
-    over = {name: limit.broken for name, limit in LIMITS.items() if not quality[name] <= limit.broken}
-    found = [f"{name} is {quality[name]:.2f}, over {most}" for name, most in over.items()]
+    found = [
+        f"{name} is {quality[name]:.2f}, {'over' if sign > 0 else 'under'} {sign * broken}"
+        for name, (broken, _, sign) in LIMITS.items()
+        if not sign * quality[name] <= broken
+    ]
     return found + ["it does not do what was asked"] * (quality.get("obeys", 1) < 1)
 
 
 def excess(quality: dict[str, float]) -> float:
     """How far a result is from good: zero if it is good, and over 100 if it is broken."""
-    over = (max(quality[name] - good, 0) / broken for name, (broken, good) in LIMITS.items() if good is not None)
+    wished = ((name, *limit) for name, limit in LIMITS.items() if limit.good is not None)
+    over = (max(sign * quality[name] - good, 0) / broken for name, broken, good, sign in wished)
     return sum(over) + 100 * len(faults(quality))

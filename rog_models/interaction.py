@@ -1,8 +1,11 @@
 """The one result type: a person and an object, frame by frame."""
 
 import json
+import math
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from itertools import accumulate, count, pairwise, takewhile
 from numbers import Real
 from typing import Any
 
@@ -14,7 +17,7 @@ from rog_models.body.skeleton import BONES, FPS, JOINT_NAMES, JOINTS, PARENTS
 from rog_models.errors import InputError, SceneError
 from rog_models.files import StrPath, written_whole
 
-FORMAT_VERSION = 2  # A result with an object is still a file of version 1.
+FORMAT_VERSION = 2  # A result with exactly one object is still a file of version 1.
 MAX_FILE_BYTES = 2 << 30  # Unpacked.
 BONE_TOLERANCE = 0.05  # Metres by which a bone's length in `joint_positions` may differ from its rest offset's.
 
@@ -33,6 +36,18 @@ _ARRAYS: dict[str, tuple[type, tuple[int | str, ...]]] = {
     "key_points": (np.float32, (24, 3)),
     "contacts": (np.bool_, ("T", 4)),
 }
+
+_OF_THE_BODY = "rest_offsets", "joint_positions", "joint_rotations"
+_OF_THE_OBJECT = (
+    *(name for name in _ARRAYS if name not in _OF_THE_BODY),
+    "units",
+    "up",
+    "object_glb",
+    "object_shift",
+    "part",
+    "part_origin",
+)
+JOIN_TOLERANCE = 0.02  # Metres, between the last frame of one clip and the first of the next.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +74,9 @@ class Interaction:
     fps: int = FPS
     object_shift: tuple[float, ...] = (0.0, 0.0, 0.0)  # The user's vertices less `object_vertices`; see `ObjectMesh`.
     action_starts: tuple[int, ...] = ()  # The frame in which each of the `actions` begins, if that is known.
+    part: str = ""  # The object's name, if it is a part of a world.
+    part_origin: tuple[float, ...] = ()  # The (x, y, z, yaw) at which that world had it before anyone moved it.
+    others: tuple["Interaction", ...] = ()  # The same frames with each object that earlier clips handled.
 
     joint_names = JOINT_NAMES
     parents = PARENTS
@@ -126,12 +144,67 @@ class Interaction:
         frames = min(round(seconds * self.fps) + 1, self.frames)
         starts = tuple(start for start in self.action_starts if start < max(frames - 1, 1))
         actions = self.actions[: len(starts)] if self.action_starts else self.actions
-        return replace(self.at_frames(np.arange(frames)), actions=actions, action_starts=starts)
+        cut = replace(self.at_frames(np.arange(frames)), actions=actions, action_starts=starts)
+        return cut._with_objects(sorted(cut.by_object(), key=_last_touch)) if self.others else cut
 
     def at_frames(self, frames: NDArray[np.integer]) -> "Interaction":
         """Only these frames. The quality figures were those of the whole, and are left out."""
         timed = {name: getattr(self, name)[frames] for name, (_, shape) in _ARRAYS.items() if shape[0] == "T"}
-        return replace(self, **timed, quality={})
+        return replace(self, **timed, quality={}, others=tuple(other.at_frames(frames) for other in self.others))
+
+    def by_object(self) -> list["Interaction"]:
+        """The same frames for each object alone. The last is this clip's own."""
+        return [*self.others, replace(self, others=()) if self.others else self][: len(self.others) + self.has_object]
+
+    @staticmethod
+    def join(clips: Sequence["Interaction"]) -> "Interaction":
+        """Results of which each continues the one before, on one timeline. An object rests while it is not handled."""
+        if not clips:
+            raise InputError("There are no clips to join.")
+        for number, (first, second) in enumerate(pairwise(clips), start=2):
+            jump = np.linalg.norm(first.joint_positions[-1] - second.joint_positions[0], axis=-1).max()
+            if first.fps != second.fps or jump > JOIN_TOLERANCE:
+                raise InputError(
+                    f"Clip {number} starts {jump:.2f} m from the end of the one before; make it with after."
+                )
+        starts = list(accumulate((clip.frames - 1 for clip in clips), initial=0))
+        tracks: list[list[tuple[int, Interaction]]] = []  # For each object, the clips that have it, and their starts.
+        for start, each in (
+            (start, each) for start, clip in zip(starts, clips, strict=False) for each in clip.by_object()
+        ):
+            known = next((track for track in tracks if track[-1][1]._leaves_object_for(each)), None)
+            tracks = [*(track for track in tracks if track is not known), [*(known or []), (start, each)]]
+        timed = zip(starts, clips, strict=False)
+        about: dict[str, Any] = {
+            "command": ", then ".join(clip.command for clip in clips),
+            "seed": clips[0].seed,
+            "actions": tuple(action for clip in clips for action in clip.actions),
+            "action_starts": tuple(start + frame for start, clip in timed for frame in clip.action_starts)
+            * all(len(clip.action_starts) == len(clip.actions) for clip in clips),
+        }
+        for name in _OF_THE_BODY[1:]:
+            about[name] = np.concatenate([getattr(clip, name)[bool(index) :] for index, clip in enumerate(clips)])
+        objects = [_laid_out(track, starts[-1] + 1, about) for track in tracks or [[(0, clips[0])]]]
+        return replace(objects[-1], others=tuple(objects[:-1]))
+
+    def among(self, earlier: Sequence["Interaction"]) -> "Interaction":
+        """With the objects of earlier clips resting where those end."""
+        resting = [clip.at_frames(np.full(self.frames, -1)) for clip in earlier]
+        untouched = [replace(clip, contacts=np.zeros_like(clip.contacts)) for clip in resting]
+        return self._with_objects([*untouched, self]) if earlier else self
+
+    @property
+    def moves_others(self) -> bool:
+        return any(other.contacts.any() for other in self.others)
+
+    def _leaves_object_for(self, later: "Interaction") -> bool:
+        is_alike = self.object_vertices.shape == later.object_vertices.shape
+        return is_alike and math.dist(self.anchor_path[-1], later.anchor_path[0]) < JOIN_TOLERANCE
+
+    def _with_objects(self, clips: Sequence["Interaction"]) -> "Interaction":
+        """With the objects of these clips, of which the last becomes its own."""
+        own = [replace(self, others=(), **{name: getattr(clip, name) for name in _OF_THE_OBJECT}) for clip in clips]
+        return replace(own[-1], others=tuple(own[:-1]))
 
     def object_to_world(self, points: NDArray[np.floating]) -> Floats:
         """(N, 3) points of the mesh's frame as (T, N, 3) in the world.
@@ -157,14 +230,16 @@ class Interaction:
 
     def save(self, path: StrPath) -> None:
         """Write an `.npz` that loads without pickle."""
-        stored: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self)} | {
-            "format_version": 1 if self.has_object else FORMAT_VERSION,
+        stored: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "others"} | {
+            "format_version": 1 if self.has_object and not self.others else FORMAT_VERSION,
             "action_starts": np.array(self.action_starts, dtype=int),
             "joint_names": JOINT_NAMES,
             "actions": np.array(self.actions, dtype=str),
             "quality": json.dumps(self.quality),
-            "object_glb": np.frombuffer(self.object_glb, dtype=np.uint8),
         }
+        for prefix, clip in [("", self), *((f"other_{n}_", other) for n, other in enumerate(self.others))]:
+            stored |= {prefix + name: getattr(clip, name) for name in _OF_THE_OBJECT}
+            stored[f"{prefix}object_glb"] = np.frombuffer(clip.object_glb, dtype=np.uint8)
         with written_whole(path) as draft, draft.open("wb") as file:
             np.savez(file, **stored)
 
@@ -180,18 +255,48 @@ class Interaction:
                     raise InputError(f"its format is version {version}; this rog_ros reads up to {FORMAT_VERSION}.")
                 if tuple(stored["joint_names"]) != JOINT_NAMES:
                     raise InputError("its joint_names are not those of this skeleton, in their order.")
-                return cls(
-                    **{name: stored[name] for name in _ARRAYS},
+                clip = cls(
+                    **{name: stored[name] for name in _OF_THE_BODY},
+                    **_object_in(stored, ""),
                     command=str(stored["command"]),
                     seed=int(stored["seed"]),
                     actions=tuple(stored["actions"].tolist()),
                     quality={name: float(value) for name, value in json.loads(str(stored["quality"])).items()},
-                    units=str(stored["units"]),
-                    up=str(stored["up"]),
-                    object_glb=stored["object_glb"].tobytes(),
                     action_starts=tuple(map(int, stored.get("action_starts", ()))),
                     fps=int(stored["fps"]),
-                    object_shift=tuple(np.reshape(stored.get("object_shift", np.zeros(3)), 3).astype(float).tolist()),
                 )
+                prefixes = takewhile(lambda prefix: f"{prefix}contacts" in stored, (f"other_{n}_" for n in count()))
+                return replace(clip, others=tuple(replace(clip, **_object_in(stored, prefix)) for prefix in prefixes))
         except Exception as error:  # zipfile, its codecs and numpy raise a dozen kinds for a damaged file.
             raise InputError(f"Cannot read {path} as an interaction: {error}") from error
+
+
+def _object_in(stored: Any, prefix: str) -> dict[str, Any]:
+    """The fields of one object, from the keys of an `.npz` that start with a prefix."""
+    found = {name: stored[prefix + name] for name in _ARRAYS if name not in _OF_THE_BODY}
+    return found | {
+        "units": str(stored[f"{prefix}units"]),
+        "up": str(stored[f"{prefix}up"]),
+        "object_glb": stored[f"{prefix}object_glb"].tobytes(),
+        "object_shift": tuple(np.reshape(stored.get(f"{prefix}object_shift", np.zeros(3)), 3).astype(float).tolist()),
+        "part_origin": tuple(
+            np.reshape(stored.get(f"{prefix}part_origin", ()), (-1, 4)).astype(float).ravel().tolist()
+        ),
+        "part": str(stored.get(f"{prefix}part", "")),
+    }
+
+
+def _last_touch(clip: Interaction) -> int:
+    return int(np.flatnonzero(clip.contacts.any(axis=1)).max(initial=-1))
+
+
+def _laid_out(track: list[tuple[int, Interaction]], frames: int, about: dict[str, Any]) -> Interaction:
+    """One object over all the frames, from the clips that have it, each with its start."""
+    first = track[0][1].at_frames(np.zeros(frames, int))
+    positions, rotations, contacts = first.object_position, first.object_rotation, np.zeros((frames, 4), bool)
+    for start, clip in track:
+        own = np.arange(frames - start).clip(max=clip.frames - 1)
+        positions[start:], rotations[start:] = clip.object_position[own], clip.object_rotation[own]
+        contacts[start : start + clip.frames] = clip.contacts
+    rotations[1:] *= np.cumprod(np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1, 1))[:, None]
+    return replace(first, object_position=positions, object_rotation=rotations, contacts=contacts, **about)

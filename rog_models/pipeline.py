@@ -1,10 +1,10 @@
 """The way of a request. Its words have become steps, and each goes: plan, sample, guide, solve, gate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, cycle, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from numpy.random import Generator as Rng
@@ -19,7 +19,7 @@ from rog_models.geometry.rotations import about_z
 from rog_models.interaction import Interaction
 from rog_models.language.clip import ClipText
 from rog_models.motion import Motion
-from rog_models.planning.planner import free_segments, plan
+from rog_models.planning.planner import SLIDING_FRAMES, free_segments, legs, plan
 from rog_models.progress import Progress, map_on_threads
 from rog_models.quality import figures, obeys
 from rog_models.request import Request
@@ -36,6 +36,7 @@ class Attempt(NamedTuple):
     motion: Motion  # In the scene frame.
     key_points: Tensor  # (24, 3), in the object frame
     quality: dict[str, float]
+    begins: str = ""  # The action of the command that begins with it, if one does.
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Pipeline:
             raise SceneError(
                 "These weights, of the paper's preset, take no person_at, goal, via, unusual duration or sequence."
             )
-        if self.sampler.threads == 1 or len(rngs) == 1:
+        if len(rngs) == 1 or (self.sampler.threads == 1 and not request.world.parts):
             made = self._steps(request, list(rngs.values()), progress)
         else:
             made = map_on_threads(
@@ -60,12 +61,36 @@ class Pipeline:
 
     @torch.no_grad()
     def _steps(self, request: Request, rngs: list[Rng], progress: Progress) -> list[tuple[Attempt, ...]]:
-        """For each variation, an attempt for each step, which continues from the last frames of the one before."""
-        previous, by_step = [request.previous] * len(rngs), []
+        """For each variation, an attempt for each step, which continues from the last frames of the one before.
+
+        In a world each variation has legs of its own, so there is only one.
+        """
+        previous, by_leg = [request.previous] * len(rngs), []
         for index, step in enumerate(request.steps):
-            by_step.append(self._step(request, step, previous, rngs, progress.part(index, len(request.steps))))
-            previous = [attempt.motion[-HISTORY:] for attempt in by_step[-1]]
-        return list(zip(*by_step, strict=True))
+            by_leg += self._legs(request, step, previous, rngs, progress.part(index, len(request.steps)))
+            previous = [attempt.motion[-HISTORY:] for attempt in by_leg[-1]]
+        return list(zip(*by_leg, strict=True))
+
+    def _legs(
+        self, request: Request, step: Step, before: Sequence[Motion | None], rngs: list[Rng], progress: Progress
+    ) -> list[list[Attempt]]:
+        """The attempts for each leg of a step. If one that took a side of the object is broken, another is tried."""
+        own, previous, frames_left = legs(request, step, before[0], rngs[0]), before, step.frames
+        by_leg: list[list[Attempt]] = []
+        for number, leg in enumerate(own):
+            is_timed = frames_left and not all(each.is_implied for each in own[: number + 1])
+            frames = (frames_left or 0) - SLIDING_FRAMES * (len(own) - number - 1) if is_timed else leg.frames
+            try:
+                made = self._step(request, replace(leg, frames=frames), previous, rngs, progress.part(number, len(own)))
+            except QualityError:
+                if leg.way is None or len(step.failed_sides) >= GATE.other_sides:
+                    raise
+                step = replace(step, failed_sides=(*step.failed_sides, leg.way.approach_yaw))
+                return self._legs(request, step, before, rngs, progress)
+            by_leg.append([each._replace(begins="" if number or step.is_implied else step.action) for each in made])
+            previous = [attempt.motion[-HISTORY:] for attempt in made]
+            frames_left = frames_left and frames_left - len(made[0].motion) + 1
+        return by_leg
 
     def _step(
         self, request: Request, step: Step, previous: Sequence[Motion | None], rngs: list[Rng], progress: Progress
@@ -147,13 +172,20 @@ def _obeys(request: Request, step: Step, sample: Sample, motion: Motion) -> bool
 
 def _result(request: Request, seed: int, attempts: Sequence[Attempt]) -> Interaction:
     """The steps on one timeline, in the world frame. Each starts with the frame that the one before ended on."""
-    (motion, key_points, quality), *later = attempts
+    (motion, key_points, quality, _), *later = attempts
     if later:
         motion = Motion.joined([motion, *(attempt.motion[1:] for attempt in later)])
         quality = figures(motion, request.object.shape, request.world)
         quality["obeys"] = min(attempt.quality["obeys"] for attempt in attempts)
     starts = accumulate((len(attempt.motion) - 1 for attempt in attempts), initial=0)
-    named = [(step.action, start) for step, start in zip(request.steps, starts, strict=False) if not step.is_implied]
+    named = [(each.begins, start) for each, start in zip(attempts, starts, strict=False) if each.begins]
     actions, action_starts = zip(*named, strict=True)
-    about = {"command": request.command, "seed": seed, "actions": actions, "action_starts": action_starts}
-    return request.object.interaction(motion.moved(request.T_world_scene), key_points, quality=quality, **about)
+    about: dict[str, Any] = {
+        "command": request.command,
+        "seed": seed,
+        "actions": actions,
+        "action_starts": action_starts,
+    }
+    about |= {"part": request.part.name, "part_origin": request.part.first_place} if request.part else {}
+    result = request.object.interaction(motion.moved(request.T_world_scene), key_points, quality=quality, **about)
+    return result.among(request.resting)

@@ -14,16 +14,18 @@ from torch import Tensor
 from rog_models.body.kinematics import to_local
 from rog_models.body.skeleton import BONES, FPS, PELVIS, TOES, checked_offsets
 from rog_models.contacts import planted_feet
-from rog_models.errors import SceneError
+from rog_models.errors import MeshError, SceneError
 from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
-from rog_models.geometry.mesh import ObjectMesh
+from rog_models.geometry.mesh import MAX_SIZE, ObjectMesh, build_mesh
 from rog_models.geometry.reading import load_mesh
 from rog_models.geometry.rotations import quaternions
 from rog_models.geometry.shape import NO_SHAPE, Shape
+from rog_models.geometry.standing import UpEvidence
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
 from rog_models.segment import HISTORY
+from rog_models.world.part import Part
 
 if TYPE_CHECKING:
     from trimesh import Scene, Trimesh
@@ -72,8 +74,6 @@ class PreparedObject:
 
     def last_frames(self, clip: Interaction, may_hold: bool) -> Motion:
         """The `HISTORY` at a clip's end, checked to be one that a request with this object can continue from."""
-        if not isinstance(clip, Interaction):
-            raise SceneError(f"after must be an Interaction; got {type(clip).__name__}.")
         if clip.fps != FPS:
             raise SceneError(f"The clip to go on from has {clip.fps} frames a second, not {FPS}.")
         if clip.has_object:
@@ -94,13 +94,17 @@ class PreparedObject:
             raise SceneError(f"The clip to go on from ends at over {FASTEST} m/s, or with a jump.")
         return frames
 
-    def _check_same_mesh(self, clip: Interaction) -> None:
-        theirs, ours = (  # The same triangles, in whatever order a file has put them.
+    def is_object_of(self, clip: Interaction) -> bool:
+        """Whether it has the same triangles, in whatever order a file has put them."""
+        theirs, ours = (
             np.sort(vertices[faces].reshape(-1, 3), axis=0)
             for vertices, faces in ((clip.object_vertices, clip.object_faces), (self.mesh.vertices, self.mesh.faces))
         )
-        if theirs.shape != ours.shape or not np.allclose(theirs, ours, atol=1e-4):
-            raise SceneError("The clip to go on from has another mesh than this request.")
+        return theirs.shape == ours.shape and np.allclose(theirs, ours, atol=1e-4)
+
+    def _check_same_mesh(self, clip: Interaction) -> None:
+        if not self.is_object_of(clip):
+            raise SceneError("The clip to go on from has another mesh than this request; give object_at for this one.")
         if not np.allclose(clip.object_anchor, self.mesh.anchor, atol=1e-3, rtol=0):
             raise SceneError("The clip to go on from has an object_anchor that is not its mesh's.")
 
@@ -122,15 +126,24 @@ class PreparedObject:
 NO_OBJECT = PreparedObject(ObjectMesh(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32)), NO_SHAPE)
 
 
-MeshSource: TypeAlias = "StrPath | Trimesh | Scene | ObjectMesh | PreparedObject"
+MeshSource: TypeAlias = "StrPath | Trimesh | Scene | ObjectMesh | PreparedObject | Part"
 
 
 def prepare(source: MeshSource, units: Units | None = None, up: Up | None = None) -> PreparedObject:
     """Read a mesh and prepare it. The last few shapes are kept, and found again by their geometry."""
+    if isinstance(source, Part):
+        source = _checked(source)
     mesh = load_mesh(source.mesh if isinstance(source, PreparedObject) else source, units=units, up=up)
     if isinstance(source, PreparedObject) and mesh is source.mesh:
         return source
     return _prepared(mesh)
+
+
+def _checked(part: Part) -> ObjectMesh:
+    """A part's mesh, tidied, if a person can handle it."""
+    if part.mesh.size.max() > MAX_SIZE or part.is_wall:
+        raise MeshError(f"{part.name!r} is {part.mesh.size.max():.3g} m long; the longest object is {MAX_SIZE} m.")
+    return replace(build_mesh(part.mesh.vertices, part.mesh.faces, "m", UpEvidence(None, "z")), glb=part.mesh.glb)
 
 
 def _prepared(mesh: ObjectMesh) -> PreparedObject:

@@ -18,7 +18,9 @@ from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
 from rog_models.skills import Outcome, Skill
-from rog_models.world import EMPTY_FLOOR, World
+from rog_models.world.clearance import clearance
+from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
+from rog_models.world.world import World
 
 Distance = Callable[[Tensor], Tensor]
 
@@ -31,7 +33,7 @@ _FEET, _NEAR_FLOOR = np.array(ANKLES + TOES), (0.08, 0.08, 0.04, 0.04)
 
 
 def figures(
-    motion: Motion, shape: Shape, world: World = EMPTY_FLOOR, distance: Distance | None = None
+    motion: Motion, shape: Shape, world: Surroundings = EMPTY_FLOOR, distance: Distance | None = None
 ) -> dict[str, float]:
     """The quality figures. Distances to the object come from its grid, unless an exact function is given."""
     distance = distance or shape.distance
@@ -61,14 +63,16 @@ def figures(
         "sunk": -100 * height.min().clip(max=0),
         "acceleration": 1000 * _mean_steps(joints.diff(dim=0))[1:].mean(),
     }
-    return {name: abs(float(value)) for name, value in measured.items()}
+    gap = 100 * clearance(motion, shape, body, world)
+    return {name: abs(float(value)) for name, value in measured.items()} | {"clearance": gap}
 
 
-def measure(clip: Interaction) -> dict[str, float]:
-    """The figures of any interaction, with exact distances to its mesh."""
+def measure(clip: Interaction, world: World | None = None) -> dict[str, float]:
+    """The figures of any interaction, with exact distances to its mesh and to the world in which it was made."""
     prepared = PreparedObject.within(clip)
     exact = Surface(clip.object_vertices - clip.object_anchor, clip.object_faces).distance if clip.has_object else None
-    return figures(prepared.motion(clip), prepared.shape, distance=exact)
+    parts = world.around(clip).parts if world else ()
+    return figures(prepared.motion(clip), prepared.shape, Surroundings(parts=parts), exact)
 
 
 def foot_sliding(joints: Tensor) -> float:
@@ -79,7 +83,7 @@ def foot_sliding(joints: Tensor) -> float:
     return _sliding(joints, float(still[(lowest - 1) // 2] if len(still) else toes[..., 2].min()))
 
 
-def outcome_of(motion: Motion, shape: Shape, world: World = EMPTY_FLOOR) -> Outcome:
+def outcome_of(motion: Motion, shape: Shape, world: Surroundings = EMPTY_FLOOR) -> Outcome:
     """What the motion does to the object."""
     height = world.object_height(motion, shape).numpy()
     return Outcome(
@@ -93,7 +97,9 @@ def outcome_of(motion: Motion, shape: Shape, world: World = EMPTY_FLOOR) -> Outc
     )
 
 
-def obeys(motion: Motion, shape: Shape, skill: Skill, hands: str | None = None, world: World = EMPTY_FLOOR) -> bool:
+def obeys(
+    motion: Motion, shape: Shape, skill: Skill, hands: str | None = None, world: Surroundings = EMPTY_FLOOR
+) -> bool:
     """Whether the motion succeeds at a skill, with the hands that a `Step` asks for."""
     if hands == "both":
         fewer, more = motion.touching[:, :2].sum(0).aminmax()

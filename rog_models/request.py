@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from typing import NamedTuple
@@ -12,25 +13,31 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS, checked_offsets, default_offsets
-from rog_models.errors import SceneError
+from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS, body_height, checked_offsets, default_offsets
+from rog_models.errors import NoPathError, SceneError
 from rog_models.geometry.paths import arc_length, smooth_path
 from rog_models.geometry.rotations import inverted, turned
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
 from rog_models.prepared import NO_OBJECT, PreparedObject
+from rog_models.setting import OFF_THE_FLOOR, Setting
 from rog_models.skills import Action
 from rog_models.steps import LOCOMOTION, STAND, WALK, Step
-from rog_models.world import EMPTY_FLOOR, World
+from rog_models.world.floor_plan import rooms
+from rog_models.world.part import WORLD_RANGE, Part, Place
+from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
+from rog_models.world.world import World
 
-FloorPose = Sequence[float]  # (x, y) or (x, y, yaw)
+FloorPose = Sequence[float] | Place  # (x, y) or (x, y, yaw)
 
 MOST_WAYPOINTS = 25_000
 NEAREST_PERSON = 0.2  # Metres from the object's footprint.
 LONGEST_DURATION = 600  # Seconds.
 PACES = 0.5, 1.5
-WORLD_RANGE = 1000.0  # Metres from the origin, beyond which float32 loses a tenth of a millimetre.
 WALK_ON = 1.0, 4.0  # Of a duration, the seconds a metre and the seconds more that are left for walking to person_goal.
+WINDING = 2.0  # In a world, that walk may be so many times as long as the straight line.
+ON_THE_FLOOR = 0.02  # Metres, of a held object's anchor.
+STANDING_ROOM = 0.1  # Metres from a person's first place to a part, at least.
 
 
 class Limits(NamedTuple):
@@ -60,7 +67,9 @@ class Request:
     person: Tensor | None = None  # (3,): the person's first floor pose
     previous: Motion | None = None  # The frames to continue from.
     can_walk: bool = False  # Whether the weights were trained on real steps, window by window.
-    world: World = EMPTY_FLOOR
+    world: Surroundings = EMPTY_FLOOR
+    part: Part | None = None  # The object, if it is a part of the world.
+    resting: tuple[Interaction, ...] = ()  # The other objects that earlier clips have left.
 
     @classmethod
     def of(
@@ -81,30 +90,51 @@ class Request:
         rest_offsets: ArrayLike | None = None,
         duration: float | None = None,
         after: Interaction | None = None,
+        world: World | None = None,
+        part: Part | None = None,
     ) -> "Request":
-        """From the options of docs/python.md, which are in the world frame."""
-        if not can_walk and (person_goal is not None or pace is not None):
-            raise SceneError("These weights were not trained to walk, and take no person_goal or pace.")
+        """From the options of docs/python.md, which are in the world frame. `part` is the object, if it is one."""
+        for name, value, kind in ("after", after, Interaction), ("world", world, World):
+            if not isinstance(value, kind | None):
+                raise SceneError(f"{name} must be of the type {kind.__name__}; got {type(value).__name__}.")
+        if not can_walk and (person_goal is not None or pace is not None or world is not None):
+            raise SceneError("These weights were not trained to walk, and take no person_goal, pace or world.")
         if prepared is NO_OBJECT:
             if handling := [step.action for step in steps if step.action not in LOCOMOTION]:
                 raise SceneError(f"To {handling[0]} an object, give its mesh. Without one, a person can walk or stand.")
             if object_at is not None:
                 raise SceneError("There is no object; leave out object_at.")
-        T_world_scene = _pose("object_at", (0, 0) if object_at is None else object_at).nan_to_num()
+        place = None if object_at is None else _place("object_at", object_at)
+        setting = Setting.of(world or World(), prepared, part, place, after)
+        place = place if setting.keeps_object else setting.start(place)
+        T_world_scene = _pose("object_at", place or (0, 0)).nan_to_num()
         if after is None:
             request = cls(command, (), actions, prepared, _body(height, rest_offsets), T_world_scene, can_walk=can_walk)
             request = request if person_at is None else request._starting_at(_pose("person_at", person_at))
         else:
-            previous = prepared.last_frames(after, can_walk)
+            earlier = prepared if setting.keeps_object else PreparedObject.within(after)
+            previous = earlier.last_frames(after, may_hold=can_walk)
+            if previous.ends_holding and not setting.keeps_object:
+                raise SceneError(
+                    'The person still holds the earlier object. Continue with "stand", which puts it down.'
+                )
             given = {"person_at": person_at, "height": height, "rest_offsets": rest_offsets}
-            given |= {"object_at": object_at} if after.has_object else {}
+            given |= {"object_at": object_at} if setting.keeps_object else {}
             if names := [name for name, value in given.items() if value is not None]:
                 raise SceneError(f"A continuation takes its start and body from the last clip; leave out {names[0]}.")
             request = cls(command, (), actions, prepared, previous.offsets, T_world_scene, can_walk=can_walk)
-            request = request._continuing(previous, after.has_object)
+            request = request._continuing(previous, setting.keeps_object)
+        if place is not None and any(step.action not in LOCOMOTION for step in steps):
+            setting.check_unladen(prepared, place)
+        request = request._among(setting)
         steps = request._with_routes(steps, () if via is None else via, goal, person_goal)
         steps = request._with_duration([replace(step, pace=_pace(pace)) for step in steps], duration)
         return replace(request, steps=(*request._putting_down(after, steps[0]), *steps))
+
+    @cached_property
+    def height(self) -> float:
+        """The body's, in metres."""
+        return body_height(self.offsets.numpy())
 
     @property
     def limits(self) -> Limits:
@@ -115,6 +145,8 @@ class Request:
         """Whether it needs a plan, and cannot be left to the generator alone."""
         first, *later = self.steps
         if later or first.action in LOCOMOTION or self.person is not None or first.path is not None or first.pace != 1:
+            return True
+        if self.world.parts:
             return True
         shortest, longest = self.actions[first.action].frames
         return not shortest <= (first.frames or shortest) <= longest
@@ -136,13 +168,23 @@ class Request:
         if not has_object:
             previous = Motion.of_body(previous.offsets, previous.pelvis, previous.R_world_bone, previous.planted)
         if not has_object and self.object is not NO_OBJECT:
-            self._check_gap("The person", previous.person[-1], NEAREST_PERSON)
+            self._check_gap("The person", previous.person[-1], STANDING_ROOM)
         farthest = max(self.limits.farthest_goal, self.limits.farthest_person)
         if self.object is not NO_OBJECT and (apart := previous.person[-1, :2].norm()) > farthest:
             raise SceneError(
                 f"The earlier clip leaves the person {apart:.3g} m from the object; the limit is {farthest:g} m."
             )
         return replace(self, T_world_scene=own[-1], person=previous.person[-1], previous=previous)
+
+    def _among(self, setting: Setting) -> "Request":
+        """With the world round it, once the scene frame is known."""
+        world = Surroundings(parts=setting.obstacles, T_world_scene=self.T_world_scene)
+        if world.parts and self.previous is None and (self.person is not None or self.object is NO_OBJECT):
+            start = world.in_world(torch.zeros(3) if self.person is None else self.person.nan_to_num())
+            if rooms(world.floor_plan(self.height), start) < STANDING_ROOM:
+                name = world.nearest_names(start, self.height)[0]
+                raise NoPathError(f"person_at is ({start[0]:.2f}, {start[1]:.2f}), where {name!r:.80} is in the way.")
+        return replace(self, world=world, part=setting.part, resting=setting.resting)
 
     def _check_gap(self, name: str, pose: Tensor, nearest: float) -> None:
         gap, farthest = self.object.shape.footprint_distance(pose[:2]), self.limits.farthest_person
@@ -191,6 +233,7 @@ class Request:
         self._check_length("The goal", points)
         path = smooth_path(points, least=8 * len(steps))
         steps = [replace(step, path=path[first : last + 1]) for step, first, last in _shares(steps, len(path))]
+        steps = _with_waypoints(steps, points) if self.world.parts else steps
         for step in steps:
             _check_goal(step, self.actions[step.action])
         return [*steps[:-1], replace(steps[-1], goal_yaw=_yaw(poses[-1]))]
@@ -211,7 +254,8 @@ class Request:
         frames, implied, last = round(max(duration, 0) * FPS) + 1, [], steps[-1]
         if last.is_implied and last.via is not None:
             ends = [torch.zeros(2), *(step.path[-1] for step in steps if step.path is not None)]
-            seconds = WALK_ON[0] * (last.via[-1] - ends[-1]).norm().item() / last.pace + WALK_ON[1]
+            metres = (last.via[-1] - ends[-1]).norm().item() * (WINDING if self.world.parts else 1)
+            seconds = WALK_ON[0] * metres / last.pace + WALK_ON[1]
             steps, implied = steps[:-1], [replace(last, frames=round(seconds * FPS) + 1)]
             frames = max(frames - round(seconds * FPS), 1)
         steps = [replace(step, frames=stop - start + 1) for step, start, stop in _shares(steps, frames)]
@@ -226,7 +270,11 @@ class Request:
         held = next((action for action in reversed(after.actions) if action in self.actions), None)
         if held is None:
             raise SceneError("The clip to go on from ends in the middle of an action that these weights do not know.")
-        return [] if held == first.action else [Step(held, path=torch.zeros(2, 2), is_implied=True)]
+        if held == first.action:
+            return []
+        if self.actions[held].skill.carries and self.previous.anchor[-1, 2] < ON_THE_FLOOR:  # It need not be lifted.
+            held = next((name for name, action in self.actions.items() if action.skill_name == "pull"), held)
+        return [Step(held, path=torch.zeros(2, 2), is_implied=True)]
 
 
 def _body(height: float | None, rest_offsets: ArrayLike | None) -> Tensor:
@@ -254,7 +302,16 @@ def _pose(name: str, given: FloorPose) -> Tensor:
     return torch.tensor(_numbers(name, given))
 
 
+def _place(name: str, given: FloorPose) -> Place:
+    x, y, yaw = _numbers(name, given)
+    return Place(x, y, yaw=0.0 if math.isnan(yaw) else yaw)
+
+
 def _numbers(name: str, given: FloorPose) -> list[float]:
+    if isinstance(given, Place):
+        if abs(given.z) > OFF_THE_FLOOR:
+            raise SceneError(f"{name} is {given.z:g} m from the floor; it must be on it.")
+        given = given.floor_pose
     if not isinstance(given, Sequence | np.ndarray) or len(given) not in (2, 3):
         raise SceneError(f"{name} must be (x, y) or (x, y, yaw); got {given!r:.60}.")
     x, y, *yaw = (_number(f"Each part of {name}", part) for part in given)
@@ -281,6 +338,18 @@ def _shares(steps: Sequence[Step], count: int) -> list[tuple[Step, int, int]]:
     """Each step with its first and last of `count` indices. Neighbours share one."""
     ends = pairwise(index * (count - 1) // len(steps) for index in range(len(steps) + 1))
     return [(step, first, last) for step, (first, last) in zip(steps, ends, strict=True)]
+
+
+def _with_waypoints(steps: Sequence[Step], points: Tensor) -> list[Step]:
+    """Each step with the waypoints in its share of the way. One that has none goes a part of the way to the next."""
+    along = arc_length(points)[1:]
+    owners = ((along / along[-1].clamp_min(1e-6) * len(steps)).ceil() - 1).clamp(0, len(steps) - 1).long()
+    owners[-1], routed = len(steps) - 1, []
+    for index, step in enumerate(steps):
+        owner = int(owners[owners >= index][0])
+        own = points[1:][owners == owner]
+        routed.append(replace(step, via=own if owner == index else own[:1], share=1 / (owner - index + 1)))
+    return routed
 
 
 def _check_goal(step: Step, action: Action) -> None:

@@ -1,5 +1,6 @@
 """The stretch of motion that one step makes. The planner writes it; the generator and the solve read it."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -38,6 +39,8 @@ class Segment:
     placed: Tensor = field(default_factory=_no_poses)  # (T, 3): the approach frame's floor poses
     style: Tensor = field(default_factory=lambda: torch.zeros(3))  # See `style_of`.
     gaze: Tensor | None = None  # (T, 4): a point to look at, and the share from 0 to 1 by which the head turns to it
+    leeway: Tensor | None = None  # (T,): metres by which the object may lean out of its footprint, in a world
+    top: float = math.inf  # Metres. The plan is free of the world up to this height.
     person_start: Tensor | None = None  # (3,): a floor pose at which the person must start exactly,
     person_goal: Tensor | None = None  # and one at which they must end.
     previous: Motion | None = None  # What it continues. Its last frame is this segment's frame `lead`.

@@ -15,7 +15,7 @@ from rog_models.diffusion.fast import FastSampler
 from rog_models.diffusion.paper import PaperSampler
 from rog_models.diffusion.sampler import Sampler
 from rog_models.diffusion.weights import STARTER, Weights
-from rog_models.errors import InputError, QualityError, SceneError, WeightsError
+from rog_models.errors import InputError, NoPathError, QualityError, SceneError, WeightsError
 from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
 from rog_models.interaction import Interaction
@@ -27,6 +27,8 @@ from rog_models.progress import Callback, Progress
 from rog_models.request import FloorPose, Request
 from rog_models.runtime import chosen_device, request_lock
 from rog_models.steps import LOCOMOTION
+from rog_models.world.part import Part, Place
+from rog_models.world.world import World
 
 MAX_COUNT = 32
 SEEDS = 2**63
@@ -88,8 +90,11 @@ class Synthesizer:
             self._pipeline.sampler.warm_up()
             prepared = self.prepare(mesh)
             directed = {"person_at": (0, prepared.shape.bounds[1, 1].item() + 0.5), "goal": (1, 0)}
-            for scene in [{}, directed] if self._weights.config.plan_features else [{}]:
-                with contextlib.suppress(QualityError):
+            scenes: list[dict[str, Any]] = [{}, directed] if self._weights.config.plan_features else [{}]
+            if self._reader.can_walk:
+                scenes.append({"goal": (6, 0), "world": World().with_part("post", prepared.mesh, Place(3, 0))})
+            for scene in scenes:
+                with contextlib.suppress(QualityError, NoPathError):
                     self.generate(prepared, f"{self.actions[0]} the chair", seed=0, **scene)
 
     def prepare(self, mesh: MeshSource, *, units: Units | None = None, up: Up | None = None) -> PreparedObject:
@@ -120,6 +125,7 @@ class Synthesizer:
         rest_offsets: ArrayLike | None = None,
         duration: float | None = None,
         after: Interaction | None = None,
+        world: World | None = None,
         progress: Callback | None = None,
     ) -> list[Interaction]:
         """`count` results in one batch, with the seeds `seed`, `seed + 1` and so on.
@@ -134,7 +140,7 @@ class Synthesizer:
                 command=command if isinstance(command, str) else ", then ".join(command),
                 actions=self._weights.actions,
                 can_walk=self._reader.can_walk,
-                prepared=_object(mesh, units, up, after),
+                prepared=_object(mesh, units, up, after, world),
                 object_at=object_at,
                 person_at=person_at,
                 via=via,
@@ -145,17 +151,24 @@ class Synthesizer:
                 rest_offsets=rest_offsets,
                 duration=duration,
                 after=after,
+                world=world,
+                part=mesh if isinstance(mesh, Part) else None,
             )
             return self._pipeline.run(request, rngs, Progress(progress))
 
 
-def _object(mesh: "MeshSource | None", units: Units | None, up: Up | None, after: Interaction | None) -> PreparedObject:
-    """Without a mesh, a continuation keeps the object that it has."""
+def _object(
+    mesh: "MeshSource | None", units: Units | None, up: Up | None, after: Interaction | None, world: World | None
+) -> PreparedObject:
+    """Without a mesh, a continuation keeps its object, unless the world has that elsewhere by now."""
     if mesh is not None:
         return prepare(mesh, units, up)
     if units is not None or up is not None:
         raise SceneError("There is no mesh; leave out units and up.")
-    return PreparedObject.within(after) if isinstance(after, Interaction) else NO_OBJECT
+    if not isinstance(after, Interaction) or not after.has_object:
+        return NO_OBJECT
+    is_there = not isinstance(world, World) or world.after(after).object_of(after)
+    return PreparedObject.within(after) if is_there else NO_OBJECT
 
 
 def _seeds(seed: int | None, count: int) -> list[int]:

@@ -6,6 +6,7 @@ if __name__ == "__main__":
     exits.exit_at_once_on_signals()
     exits.report_failed_imports()
 
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
@@ -13,6 +14,7 @@ from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from rog_models import InputError
 from rog_ros.managed import FAILURE, SUCCESS, ManagedNode, run
 from rog_ros.msg import Status
 from rog_ros.serving.calls import GenerateAction, offer_service
@@ -20,6 +22,7 @@ from rog_ros.serving.codes import Refusal
 from rog_ros.serving.commands import CommandTopic
 from rog_ros.serving.dispatcher import Dispatcher
 from rog_ros.serving.worker import WorkItem
+from rog_ros.serving.world_view import WorldView
 from rog_ros.settings import GENERATOR
 from rog_ros.wire import BURST
 
@@ -32,17 +35,25 @@ class Generator(ManagedNode):
         self._dispatcher = Dispatcher(self)
         self._loaded: dict[str, Any] = {}
         self._load_failure = ""
-        CommandTopic(self, self._dispatcher)
+        self._commands = CommandTopic(self, self._dispatcher)
+        WorldView(self, lambda: (self._dispatcher.world.present, self._dispatcher.engine.latest))
         GenerateAction(self, self._dispatcher)
         offer_service(self, self._dispatcher)
         # The callback waits its turn in the queue. In the default group it would hold up all other callbacks.
         group = MutuallyExclusiveCallbackGroup()
         self.create_service(Trigger, "rog/reload", self._reload, qos_profile=BURST, callback_group=group)
+        self.create_service(Trigger, "rog/reset", self._reset, qos_profile=BURST, callback_group=group)
 
     def on_started(self) -> None:
         self._dispatcher.inbox.release()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            self._dispatcher.world.load(self.setting("world"))
+        except InputError as error:
+            self._load_failure = f"Cannot load the world: {error}"
+            self.get_logger().error(self._load_failure)
+            return FAILURE
         return SUCCESS if self._load() else FAILURE
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -81,18 +92,31 @@ class Generator(ManagedNode):
         self._loaded, self._load_failure = options, ""
         return True
 
-    async def _reload(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
+    async def _in_turn(self, work: Callable[[], Any], at_once: Callable[[], None] = lambda: None) -> Any:
+        """Do some work after the requests that have come, and give its outcome. `at_once` goes before later ones."""
         done = Future()
-        item = WorkItem(lambda _: self._load(), lambda outcome: self.resolve(done, outcome))
+        item = WorkItem(lambda _: work(), lambda outcome: self.resolve(done, outcome))
 
         def submit() -> None:
             try:
                 self._dispatcher.worker.submit(item)
+                at_once()
             except Refusal as refusal:
                 item.end(refusal)
 
         self._dispatcher.inbox.add(submit)
-        outcome = await done
+        return await done
+
+    async def _reset(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
+        def at_once() -> None:
+            self._dispatcher.world.reset()
+            self._commands.forget()
+
+        refusal = await self._in_turn(self._dispatcher.engine.reset, at_once)
+        return Trigger.Response(success=not refusal, message=str(refusal or "The scene is as it was at the start."))
+
+    async def _reload(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
+        outcome = await self._in_turn(self._load)
         if outcome is True:
             return Trigger.Response(success=True, message="Reloaded.")
         return Trigger.Response(

@@ -20,7 +20,10 @@ def private_namespace() -> str:
 @contextmanager
 def running(executable: str, namespace: str, *args: str, **parameters: Any) -> Iterator[subprocess.Popen[bytes]]:
     """Run `generator`, `player` or `publish_mesh` in a namespace, with the global topics kept inside it."""
-    remaps = [f"__ns:={namespace}", *(f"/{topic}:={topic}" for topic in ("tf", "tf_static", "diagnostics", "clock"))]
+    remaps = [
+        f"__ns:={namespace}",
+        *(f"/{topic}:={topic}" for topic in ("tf", "tf_static", "diagnostics", "clock", "map")),
+    ]
     command = [sys.executable, "-P", "-m", f"rog_ros.{executable}", *args, "--ros-args"]
     command += [word for remap in remaps for word in ("-r", remap)]
     command += [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]

@@ -52,6 +52,8 @@ GENERATOR = {
     "autostart": _AUTOSTART,
     # Read-only, so that no message can choose a file for the node to open.
     "weights": Setting("", "A weights folder; empty for the shipped one.", read_only=True),
+    "world": Setting("", "A mesh scene, a Gazebo world or a Nav2 map's YAML; empty for none.", read_only=True),
+    "use_map": Setting(True, "Whether the map on /map is a part of the world.", read_only=True),
     "device": Setting(
         "auto", "Where the model runs, from the next configure or reload.", pattern=r"auto|cpu|cuda(:\d+)?"
     ),
@@ -67,6 +69,8 @@ GENERATOR = {
     "seed": Setting(-1, "The seed of commands on the topic; -1 draws one.", (-1, 2**63 - 1)),
     "height": Setting(DEFAULT_HEIGHT, "The person's height in metres, for commands on the topic.", HEIGHT_RANGE),
     "use_goal_yaw": Setting(True, "Whether a goal on the topic sets the object's final yaw too."),
+    "part": Setting("", "The part of the world that commands on the topic handle; empty for the mesh."),
+    "continue_commands": Setting(True, "Whether each command on the topic goes on from where the last one ended."),
 }
 
 PLAYER = {

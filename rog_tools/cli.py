@@ -14,22 +14,23 @@ from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools import export as files
 from rog_tools.commands.generate import generate
-from rog_tools.commands.options import BodyOptions, ModelOptions, Outputs, load_avatar
+from rog_tools.commands.options import BodyOptions, ModelOptions, Outputs, WorldOptions, load_avatar
 from rog_tools.commands.outputs import check_outputs
 from rog_tools.summary import one_line
 
 
-def export(clip: Path, /, person: BodyOptions, output: Outputs = ()) -> None:
+def export(clips: tuple[Path, ...], /, person: BodyOptions, place: WorldOptions, output: Outputs = ()) -> None:
     """Write a saved motion in other formats, or for another body.
 
     Args:
-        clip: An .npz that `rog generate` wrote.
+        clips: An .npz that `rog generate` wrote; or several that continue each other, to put on one timeline.
     """
-    check_outputs(output, [clip, *person.inputs])
-    body = person.body()
-    motion = files.fitted(Interaction.load(clip), body, person.height)
+    check_outputs(output, [*clips, *person.inputs, place.world])
+    body, world = person.body(), place.loaded_world()
+    loaded = [Interaction.load(path) for path in clips]
+    motion = files.fitted(loaded[0] if len(loaded) == 1 else Interaction.join(loaded), body, person.height)
     for path in output:
-        files.export(motion, path, body)
+        files.export(motion, path, body, place.shown_in(path, world))
         print(one_line(f"wrote {path}"))
 
 
@@ -50,6 +51,7 @@ def view(
     *,
     model: ModelOptions,
     person: BodyOptions,
+    place: WorldOptions,
     follow: bool = False,
     namespace: str = "",
     host: str = "127.0.0.1",
@@ -67,8 +69,9 @@ def view(
     from rog_tools.viewer.app import Viewer
 
     saved, body = [Interaction.load(path) for path in clips], person.body()
+    world = place.loaded_world()
     with Viewer(model.synthesizer, body, person.height, host, port) as viewer, suppress(KeyboardInterrupt):
-        viewer.start(saved, namespace if follow else None)
+        viewer.start(saved, namespace if follow else None, world, place.with_world)
         print(f"Open {viewer.url} in a browser. Ctrl+C stops it.", flush=True)
         viewer.run()
 
@@ -76,7 +79,7 @@ def view(
 def demo(
     *,
     mesh: Path | None = None,
-    command: str = "lift the chair",
+    command: str | None = None,
     output: Annotated[Path, tyro.conf.arg(aliases=["-o"])] = Path("out/demo.gif"),
     seed: int = 0,
     units: str | None = None,
@@ -86,7 +89,7 @@ def demo(
 
     Args:
         mesh: A mesh file, in place of the demo chair.
-        command: What to do with it.
+        command: What to do with it. With neither, a chair is carried through a small flat.
         output: The file to write, in any format of `rog export`.
         seed: The generator's seed.
         units: The mesh's units, such as mm.

@@ -15,7 +15,7 @@ from rog_models.segment import Segment
 from rog_models.skills import SKILLS
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.resting import settle
-from rog_models.world import EMPTY_FLOOR, Support, World
+from rog_models.world.surroundings import EMPTY_FLOOR, Support, Surroundings
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -27,13 +27,13 @@ def test_contacts_and_masks_give_each_other_back(seed):
 
 
 def test_a_support_is_under_the_points_that_are_over_it():
-    table = World((Support(torch.tensor([2, 0, torch.pi / 2]), torch.tensor([2.0, 1.0]), 0.7),))
+    table = Surroundings((Support(torch.tensor([2, 0, torch.pi / 2]), torch.tensor([2.0, 1.0]), 0.7),))
     points = torch.tensor([[2, 0.9, 0.69], [2, 0.9, 0.2], [2.9, 0, 1], [2.4, -0.9, 1.5]])
     assert table.support_height(points).tolist() == pytest.approx([0.7, 0, 0, 0.7])
 
 
 def test_an_object_rests_on_a_support_and_is_measured_from_it(motion, chair):
-    platform = World((Support(torch.zeros(3), torch.tensor([20.0, 20.0]), 0.3),))
+    platform = Surroundings((Support(torch.zeros(3), torch.tensor([20.0, 20.0]), 0.3),))
     raised = replace(motion, anchor=motion.anchor + torch.tensor([0, 0, 0.31]))
     settled = settle(raised, chair.shape, world=platform)
     assert_close(settled.anchor[[0, -1], 2], torch.full((2,), 0.3))

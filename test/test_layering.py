@@ -12,10 +12,11 @@ ROS = {"rclpy", "std_msgs", "geometry_msgs", "shape_msgs", "visualization_msgs",
 CORE = ROOT / "rog_models"
 STAGES = {"language", "planning", "diffusion", "solve", "quality", "gate"}  # None of these imports another.
 LAYERS = [
-    {"errors", "files", "jit", "kernels", "runtime", "graphs", "attention", "progress", "config", "steps", "skills"},
+    {"errors", "files", "jit", "kernels", "runtime", "graphs", "attention", "progress", "config", "steps", "skills"}
+    | {"datafile"},
     {"mesh_io"},
     {"geometry", "signals", "body", "interaction"},
-    {"motion", "contacts", "world", "segment", "prepared", "request"},
+    {"motion", "contacts", "world", "segment", "prepared", "setting", "request"},
     STAGES,
     {"pipeline"},
     {"synthesizer"},

@@ -16,7 +16,7 @@ from rog_models.language.clip import ClipText
 from rog_models.quality import outcome_of
 from rog_models.signals import smoothed
 from rog_models.skills import SKILLS, Action
-from rog_models.world import EMPTY_FLOOR
+from rog_models.world.surroundings import EMPTY_FLOOR
 from training.data.clip import Clip
 
 FEWEST_CLIPS = 3

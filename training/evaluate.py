@@ -9,12 +9,13 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it runs from a che
 
 import tyro
 
-from rog_models import InputError, Synthesizer
+from rog_models import InputError, Synthesizer, World
 from rog_models.config import Guidance
 from rog_models.diffusion.weights import STARTER, Weights
 from rog_models.runtime import chosen_device
 from training.command import run_command
 from training.data import read_clips
+from training.evaluation.errands import score_errands
 from training.evaluation.matched import MatchedGenerator, Method, can_match
 from training.evaluation.meshes import designs, validation_meshes
 from training.evaluation.product import COMMANDS, ProductEvaluation
@@ -43,6 +44,8 @@ def evaluate(
     json_file: Annotated[Path | None, tyro.conf.arg(name="json")] = None,
     picture: Path | None = None,
     routes: int = 0,
+    errands: int = 0,
+    worlds: tuple[Path, ...] = (),
 ) -> None:
     """Print the product's figures, for each action on each mesh; and with data, the paper's table.
 
@@ -62,9 +65,11 @@ def evaluate(
         json_file: Write the figures, and each request's, to this file.
         picture: Write a contact sheet of some results on the meshes to this file.
         routes: Score the walk on this many random routes, beside the test split's BVH files, and nothing else.
+        errands: Score this many errands in generated flats, and nothing else.
+        worlds: Files of worlds, which then take half of the errands.
     """
-    if seeds < 1 or min(scenes, routes) < 0:
-        raise InputError(f"seeds must be at least 1, and scenes and routes 0; got {seeds}, {scenes} and {routes}.")
+    if seeds < 1 or min(scenes, routes, errands) < 0:
+        raise InputError("seeds must be at least 1; scenes, routes and errands must be at least 0.")
     loaded, where = Weights.load(weights or STARTER), chosen_device(device)
     sampler = sampler or ("fast" if loaded.config.track_frame else "paper")
     solve = solve and (loaded.config.track_frame or sampler == "fast")
@@ -73,8 +78,13 @@ def evaluate(
     report: dict[str, Any] = {}
     if only != "paper" and set(COMMANDS) & set(loaded.actions):
         rog = Synthesizer(weights, device, sampler, solve=solve, guidance=method.guidance)
-        report |= _routes(rog, data, meshes, routes) if routes else _product(rog, data, meshes, seeds, scenes, picture)
-    if data and only != "product" and not scenes and not routes:
+        if errands:
+            report |= _errands(rog, worlds, meshes, errands)
+        elif routes:
+            report |= _routes(rog, data, meshes, routes)
+        else:
+            report |= _product(rog, data, meshes, seeds, scenes, picture)
+    if data and only != "product" and not (scenes or routes or errands):
         scored_set = ScoredSet.of(data, meshes, partial(can_match, loaded), seeds, where, smplx)
         report["paper"] = paper_table(scored_set, MatchedGenerator(loaded, method, where))
     if not report:
@@ -83,6 +93,13 @@ def evaluate(
         )
     if json_file:
         save_json(json_file, {"format_version": FORMAT_VERSION, "method": method} | report)
+
+
+def _errands(rog: Synthesizer, files: tuple[Path, ...], part: Part, count: int) -> dict[str, Any]:
+    scores = score_errands(rog, list(map(World.load, files)), count, seed=int(part == "validation"))
+    print(f"{sum(not score['refused'] for score in scores)} of {len(scores)} errands were done.")
+    print_tables(tables := {"errands": medians(scores)})
+    return tables | {"requests": scores}
 
 
 def _routes(rog: Synthesizer, data: Path | None, part: Part, count: int) -> dict[str, Any]:

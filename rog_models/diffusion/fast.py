@@ -2,6 +2,8 @@
 
 import gc
 import os
+from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -29,7 +31,8 @@ class FastSampler(Sampler):
     def __init__(self, weights: Weights, device: torch.device, guidance: Guidance, onnx: bool) -> None:
         super().__init__(weights, device, guidance, onnx)
         self._onnx, self._generator = onnx, in_reduced_precision(weights.generator)
-        self._all_steps = Graphed(self._run_all_steps, device)
+        self._all_steps = Graphed(partial(self._run, self.diffusion_steps), device)
+        self._planned_steps = Graphed(partial(self._run, SAMPLING.planned_steps), device)
         if guidance.steps:
             relation = self._relation if onnx else in_reduced_precision(weights.relation)
             self.final_guide = FinalGuide(relation, weights.relation.points, self._padded_length, device)
@@ -48,15 +51,20 @@ class FastSampler(Sampler):
             if self.final_guide and not self._onnx:
                 self.final_guide.capture(length)
         for length in set(map(self._padded_length, range(1, config.window + 1))):
-            self._all_steps.capture(torch.zeros(1, length, width), *Conditions.blank(1, length))
+            self._planned_steps.capture(torch.zeros(1, length, width), *Conditions.blank(1, length))
 
     def _batch(self, noise: Noise, conditions: Conditions, tick: Tick) -> Tensor:
         features = self._all_steps(noise(), *conditions)
         tick(1)
         return features
 
-    def _run_all_steps(self, noise: Tensor, *conditions: Tensor) -> Tensor:
-        return self._denoise(lambda: noise, Conditions(*conditions), lambda share: None)
+    def _window(self, noise: Noise, conditions: Conditions, tick: Tick) -> Tensor:
+        features = self._planned_steps(noise(), *conditions)
+        tick(1)
+        return features
+
+    def _run(self, steps: Sequence[int], noise: Tensor, *conditions: Tensor) -> Tensor:
+        return self._denoise(lambda: noise, Conditions(*conditions), lambda share: None, steps)
 
     def _padded_length(self, length: int) -> int:
         if self._device.type == "cuda":

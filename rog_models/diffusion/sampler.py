@@ -96,7 +96,7 @@ class Sampler:
             def noise() -> Tensor:
                 return torch.cat([given, drawn()[:, len(known) :]], 1)
 
-            return self._batch(noise, window, partial(_part, tick, number, count))[0, :length].cpu()
+            return self._window(noise, window, partial(_part, tick, number, count))[0, :length].cpu()
 
         known = torch.zeros(0, FULL_WIDTH)
         if segment.lead and segment.previous is not None:
@@ -110,16 +110,20 @@ class Sampler:
         return clean
 
     def _batch(self, noise: Noise, conditions: Conditions, tick: Tick) -> Tensor:
-        return self._denoise(noise, conditions.to(self._device), tick)
+        return self._denoise(noise, conditions.to(self._device), tick, self.diffusion_steps)
 
-    def _denoise(self, noise: Noise, conditions: Conditions, tick: Tick) -> Tensor:
+    def _window(self, noise: Noise, conditions: Conditions, tick: Tick) -> Tensor:
+        """The same for one window of a plan."""
+        return self._batch(noise, conditions, tick)
+
+    def _denoise(self, noise: Noise, conditions: Conditions, tick: Tick, steps: Sequence[int]) -> Tensor:
         """(B, T, 297) clean features, from noise. On known frames, the noise holds their clean features."""
         x = first = noise()
         estimate, known = self._estimator(conditions), conditions.known
-        for done, (step, to_step) in enumerate(pairwise([*self.diffusion_steps, -1]), start=1):
+        for done, (step, to_step) in enumerate(pairwise([*steps, -1]), start=1):
             clean = self._guide_estimate(estimate(first.where(known, x), step), step, conditions)
             x = clean if to_step < 0 else denoised(x, clean, step, to_step, noise() if self.fresh_noise else None)
-            tick(done / len(self.diffusion_steps))
+            tick(done / len(steps))
         return self.weights.generator.unpacked(x, conditions.key_points).pack(FULL_WIDTH)
 
     def _noise(self, seeds: list[int], conditions: Conditions) -> Noise:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 class SamplingTuning(NamedTuple):
     fast_steps: tuple[int, ...] = 992, 960, 870, 650, 200  # Most are at high noise, where a clip's content is decided.
+    planned_steps: tuple[int, ...] = (992,)  # A plan with the steps' timing leaves so little open that one will do.
     fast_candidates: int = 4
     gpu_threads: int = 4  # That solve variations while the GPU samples others. More would queue for the interpreter.
     graph_lengths: tuple[int, ...] = *range(32, 384, 32), 384, 448, 512, 768, 1024  # Key frames that a GPU pads to.

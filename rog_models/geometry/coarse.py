@@ -1,4 +1,7 @@
-"""A dense mesh with fewer triangles, for work that cannot see its detail."""
+"""Meshes for work that cannot see their detail: with fewer triangles, or several as one."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +19,7 @@ def coarsened(vertices: NDArray[np.floating], faces: NDArray[np.integer]) -> Mes
     """
     if len(faces) <= DENSE:
         return vertices, faces
-    means, cluster = _merged(vertices, DETAIL)
+    means, cluster = _clustered(vertices, DETAIL)
     a, b, c = corners = cluster[faces.T]
     whole = (a != b) & (b != c) & (c != a)
     kept, collapsed = corners[:, whole], corners[:, ~whole]
@@ -32,14 +35,21 @@ def simplified(vertices: NDArray[np.floating], faces: NDArray[np.integer], limit
     """At most `limit` triangles, on an ever coarser lattice. For drawing: parts that are thinner than it vanish."""
     cells = 160
     while len(faces) > limit:
-        vertices, cluster = _merged(vertices, np.ptp(vertices, axis=0).max() / cells)
+        vertices, cluster = _clustered(vertices, np.ptp(vertices, axis=0).max() / cells)
         faces = cluster[faces]
         faces = np.unique(faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)], axis=0)
         cells = cells * 3 // 4
     return vertices, faces
 
 
-def _merged(vertices: NDArray[np.floating], cell: float) -> tuple[NDArray[np.floating], NDArray[np.integer]]:
+def merged(meshes: Sequence[Any]) -> Mesh:
+    """One mesh from several, each of which starts with its vertices and its faces."""
+    starts = np.cumsum([0, *(len(mesh[0]) for mesh in meshes)])
+    faces = [mesh[1] + start for mesh, start in zip(meshes, starts, strict=False)]
+    return np.concatenate([mesh[0] for mesh in meshes]), np.concatenate(faces)
+
+
+def _clustered(vertices: NDArray[np.floating], cell: float) -> tuple[NDArray[np.floating], NDArray[np.integer]]:
     """The mean vertex of each cube of a lattice, and which of those each vertex has become."""
     x, y, z = ((vertices - vertices.min(axis=0)) / cell).astype(np.int64).T
     _, cluster, sizes = np.unique(x << 42 | y << 21 | z, return_inverse=True, return_counts=True)

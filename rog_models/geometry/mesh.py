@@ -64,7 +64,7 @@ def mesh_from_arrays(
 
 def build_mesh(vertices: ArrayLike, faces: ArrayLike, units: Units, evidence: UpEvidence) -> ObjectMesh:
     """Scale to metres, turn upright, tidy, and refuse what a person cannot handle."""
-    points, triangles = _checked_arrays(vertices, faces)
+    points, triangles = checked_arrays(vertices, faces)
     mesh = _upright_mesh(points, triangles, units, evidence.presumed)
     if (up := checked_up_axis(mesh.vertices, mesh.faces, mesh.shift, evidence)) != mesh.up:
         mesh = _upright_mesh(points, triangles, units, up)
@@ -88,7 +88,7 @@ def _upright_mesh(points: NDArray[np.float64], triangles: NDArray[np.int64], uni
     return ObjectMesh(vertices, faces, units_name, up_name, shift=tuple(shift.tolist()))
 
 
-def _checked_arrays(vertices: ArrayLike, faces: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+def checked_arrays(vertices: ArrayLike, faces: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Finite vertices and valid triangles, without collapsed triangles and the vertices that no other uses."""
     try:
         points, triangles = np.asarray(vertices, dtype=np.float64), np.asarray(faces)
@@ -119,7 +119,7 @@ def _checked_arrays(vertices: ArrayLike, faces: ArrayLike) -> tuple[NDArray[np.f
     corners = points[triangles[suspects]]
     collapsed = suspects[(corners == np.roll(corners, 1, axis=1)).all(axis=2).any(axis=1)]
     if 0 < len(collapsed) < len(triangles):  # Stray ones would stretch the bounding box.
-        return _checked_arrays(points, np.delete(triangles, collapsed, axis=0))
+        return checked_arrays(points, np.delete(triangles, collapsed, axis=0))
     return points[used], (np.cumsum(used) - 1)[triangles]
 
 

@@ -21,6 +21,11 @@ def arc_length(path: Tensor) -> Tensor:
     return differences(path[:, :2]).norm(dim=-1).cumsum(0)
 
 
+def is_dense(points: Tensor) -> bool:
+    """Whether (K, 2) points are a planner's path, and not waypoints."""
+    return len(points) > 8 and bool(points.diff(dim=0).norm(dim=-1).median() < DENSE)
+
+
 def smooth_path(points: Tensor, least: int = 8) -> Tensor:
     """At least `least` evenly spaced points on a cubic spline through (K, 2) points, or along a dense path."""
     points = points[torch.cat([torch.tensor([True]), points.diff(dim=0).norm(dim=-1) > 1e-4])]
@@ -28,7 +33,7 @@ def smooth_path(points: Tensor, least: int = 8) -> Tensor:
         return points.expand(least, 2)
     legs = points.diff(dim=0)
     lengths = legs.norm(dim=-1, keepdim=True)
-    if len(points) > 8 and lengths.median() < DENSE:
+    if is_dense(points):
         return evenly_spaced(rounded(evenly_spaced(points)), least)
     if (is_long := lengths > LONG_LEG).any():
         inward = CORNER * legs / lengths

@@ -33,7 +33,7 @@ def load_mesh(
         scene, file_format = read_file(Path(source))
         usual_units, usual_axes = file_format.units, file_format.up_axes
     else:
-        scene, usual_units, usual_axes = _from_trimesh(source), "m", ("z",)
+        scene, usual_units, usual_axes = from_trimesh(source), "m", ("z",)
     own_units = scene.units or usual_units
     mesh = build_mesh(*scene.joined(), own_units if units is None else units, UpEvidence(up, scene.up, usual_axes))
     return replace(mesh, glb=_appearance(scene, mesh))
@@ -49,7 +49,7 @@ def _check_same_options(mesh: ObjectMesh, units: Units | None, up: Up | None) ->
         )
 
 
-def _from_trimesh(source: Any) -> "MeshScene":
+def from_trimesh(source: Any) -> "MeshScene":
     import trimesh
 
     from rog_models.mesh_io.scene import MeshScene, parts_of

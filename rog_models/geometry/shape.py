@@ -78,6 +78,11 @@ class Shape:
         return {yaw: self.seen_from(yaw) for yaw in yaws}
 
     @cached_property
+    def all_sides(self) -> dict[float, "Shape"]:
+        """Those `sides`, and then the four between them."""
+        return self.sides | {yaw + math.pi / 4: self.seen_from(yaw + math.pi / 4) for yaw in self.sides}
+
+    @cached_property
     def corners(self) -> Tensor:
         """(8, 3): the surface points nearest to the bounding box's corners."""
         return _nearest(torch.cat([self.points, self.extremes]), self.in_box(_CORNERS))

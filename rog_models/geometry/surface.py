@@ -22,19 +22,32 @@ class Surface:
         tree.init(self._vertices, self._faces)
         return tree
 
+    @cached_property
+    def _windings(self) -> Any:
+        import igl
+
+        hierarchy = igl.FastWindingNumberBVH()
+        hierarchy.init(self._vertices, self._faces)
+        return hierarchy
+
     def distance(self, points: Tensor) -> Tensor:
         """Metres from (..., 3) points to the nearest triangle."""
-        queries = points.reshape(-1, 3).double().contiguous().numpy()
-        squares = self._tree.squared_distance(self._vertices, self._faces, queries)[0]
-        return torch.from_numpy(squares).sqrt().float().view(points.shape[:-1])
+        return torch.from_numpy(self._search(points)[0]).sqrt().float().view(points.shape[:-1])
+
+    def nearest(self, points: Tensor) -> Tensor:
+        """The surface's nearest point to each of (N, 3) points."""
+        return torch.from_numpy(self._search(points)[2])
+
+    def winding(self, points: Tensor) -> Tensor:
+        """How often the mesh winds round each of (..., 3) points. It changes by one across the surface."""
+        return torch.from_numpy(self._windings.winding_number(_queries(points))).view(points.shape[:-1])
 
     def encloses(self, points: Tensor) -> Tensor:
         """Whether the mesh winds round each point, in either sense."""
-        import igl
+        return self.winding(points).abs() > 0.5
 
-        queries = points.reshape(-1, 3).double().contiguous().numpy()
-        winding = igl.fast_winding_number(self._vertices, self._faces, queries)
-        return torch.from_numpy(np.abs(winding) > 0.5).view(points.shape[:-1])
+    def _search(self, points: Tensor) -> Any:
+        return self._tree.squared_distance(self._vertices, self._faces, _queries(points))
 
     def sample(self, count: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Points spread by area, and their triangles' normals."""
@@ -45,3 +58,7 @@ class Surface:
         u, v, w = rng.dirichlet((1, 1, 1), count).T[..., None]
         points = u * a[drawn] + v * b[drawn] + w * c[drawn]
         return torch.from_numpy(points).float(), torch.from_numpy(normals[drawn] / areas[drawn, None]).float()
+
+
+def _queries(points: Tensor) -> NDArray[np.float64]:
+    return points.reshape(-1, 3).double().contiguous().numpy()

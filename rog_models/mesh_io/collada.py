@@ -53,19 +53,18 @@ class _Document:
     def parts(self) -> list[Part]:
         chosen = self._root.find("scene/instance_visual_scene")
         scene = self._root.find(".//visual_scene") if chosen is None else self._find(chosen.get("url"), "visual_scene")
-        nodes = list(walk([] if scene is None else [scene], cache(self._children), self._local))
-        joints = {node.get(key): T for key in ("name", "id", "sid") for node, T in nodes if node.tag == "node"}
+        nodes = list(walk([] if scene is None else [scene], cache(self._children), self._local, _node_name))
+        joints = {node.get(key): T for key in ("name", "id", "sid") for node, T, _ in nodes if node.tag == "node"}
         surfaces = cache(lambda geometry: [each for mesh in geometry.iter("mesh") for each in mesh.iter(*_SURFACES)])
-        check_limit(sum(node.tag in _INSTANCES for node, _ in nodes), MAX_PARTS, "parts")
+        check_limit(sum(node.tag in _INSTANCES for node, *_ in nodes), MAX_PARTS, "parts")
         parts = []
-        for instance, T_file_node in nodes:
+        for instance, T_file_node, placed in nodes:
             if instance.tag in _INSTANCES:
                 geometry, T_file_part = self._geometry(instance, T_file_node, joints)
-                node = instance.getparent()
                 bound = {each.get("symbol"): each.get("target") for each in instance.iter("instance_material")}
                 for surface in surfaces(geometry):
                     mesh = self._mesh(surface, bound.get(surface.get("material")))
-                    parts.append(Part(mesh, T_file_part, node.get("name") or node.get("id", "")))
+                    parts.append(Part(mesh, T_file_part, placed.parent or placed))
                     check_limit(len(parts), MAX_PARTS, "parts or more")
         return [part for part in parts if len(part.mesh.faces)]
 
@@ -180,6 +179,10 @@ def _check_count(surface: Element, polygons: int, corners: int) -> None:
     """Some exporters count the corners instead."""
     if polygons < (promised := int(surface.get("count") or 0)) != corners:
         raise MeshError(f"one of its parts is damaged: it has {polygons:,} of {promised:,} polygons. Export it again.")
+
+
+def _node_name(node: Element) -> str:
+    return node.get("name") or node.get("id", "")
 
 
 def _node_transform(node: Element) -> Transform:

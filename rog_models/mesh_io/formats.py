@@ -8,6 +8,7 @@ coordinates to float32, and crashed the process on 10 of 100 PLY files with one 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,10 +31,11 @@ class Format:
     read: Callable[[bytes, Folder], MeshScene]
     units: str  # Of a file that does not state them.
     up_axes: tuple[str, ...]  # Those that are usual for a file that does not state its own, the most usual first.
+    read_nodes: Callable[[bytes, Folder], MeshScene] | None = None  # If `read` does not keep its named nodes apart.
 
 
 FORMATS = {
-    "obj": Format(read_obj, "m", ("y", "z")),
+    "obj": Format(read_obj, "m", ("y", "z"), partial(read_obj, by_node=True)),
     "stl": Format(read_stl, "m", ("z",)),
     "ply": Format(read_ply, "m", ("z",)),
     "off": Format(read_off, "m", ("z",)),
@@ -44,10 +46,13 @@ FORMATS = {
 }
 
 
-def read_file(path: Path) -> tuple[MeshScene, Format]:
-    """The content of a mesh file, and the format that its extension names."""
+def read_file(path: Path, by_node: bool = False) -> tuple[MeshScene, Format]:
+    """The content of a mesh file, and the format that its extension names.
+
+    With `by_node`, each part is of one named node, and its appearance is not to be used.
+    """
     try:
-        return _read(path.expanduser())
+        return _read(path.expanduser(), by_node)
     except OSError as error:
         raise MeshError(f"Cannot read {path}: {error.strerror or error}.") from error
     except MeshError as error:
@@ -59,12 +64,13 @@ def read_file(path: Path) -> tuple[MeshScene, Format]:
         ) from error
 
 
-def _read(path: Path) -> tuple[MeshScene, Format]:
+def _read(path: Path, by_node: bool) -> tuple[MeshScene, Format]:
     extension = path.suffix.lower().removeprefix(".")
     if path.is_file() and extension not in FORMATS:
         raise MeshError(f"its extension is not one of {', '.join(FORMATS)}. Export it as one of those.")
     data, folder = read_bytes(path), Folder(path)
     with np.errstate(all="ignore"):  # Numbers that are not finite get their own message.
-        scene = FORMATS[extension].read(data, folder)
-    decode_textures(scene.parts, folder)
+        scene = ((by_node and FORMATS[extension].read_nodes) or FORMATS[extension].read)(data, folder)
+    if not by_node:
+        decode_textures(scene.parts, folder)
     return scene, FORMATS[extension]

@@ -13,7 +13,7 @@ from rog_models.errors import MeshError
 from rog_models.mesh_io.folder import Folder
 from rog_models.mesh_io.glb import split_gltf
 from rog_models.mesh_io.limits import MAX_FILE_BYTES, MAX_PARTS, MAX_VERTICES, check_limit, check_triangle_count
-from rog_models.mesh_io.scene import MeshScene, Part, Transform, walk
+from rog_models.mesh_io.scene import MeshScene, Part, SceneNode, Transform, walk
 
 Json = dict[str, Any]
 
@@ -31,20 +31,20 @@ def read_gltf(data: bytes, folder: Folder) -> MeshScene:
     for extension in _UNREAD_EXTENSIONS.keys() & document.get("extensionsUsed", ()):
         raise _unread(_UNREAD_EXTENSIONS[extension])
     instances = _instances(document)
-    used = dict.fromkeys(node["mesh"] for node, _ in instances)
+    used = dict.fromkeys(node["mesh"] for node, *_ in instances)
     surfaces = {mesh: list(filter(_is_surface, document["meshes"][mesh]["primitives"])) for mesh in used}
-    check_limit(sum(len(surfaces[node["mesh"]]) for node, _ in instances), MAX_PARTS, "parts")
+    check_limit(sum(len(surfaces[node["mesh"]]) for node, *_ in instances), MAX_PARTS, "parts")
     primitives = [primitive for each in surfaces.values() for primitive in each]
     if not primitives:
         return MeshScene([])
     _check_primitives(primitives, document)
     decoded = iter(_decode(primitives, document, _files(document, binary, folder)))
     meshes = {mesh: [next(decoded) for _ in each] for mesh, each in surfaces.items()}
-    parts = [Part(mesh, T, str(node.get("name", ""))) for node, T in instances for mesh in meshes[node["mesh"]]]
+    parts = [Part(mesh, T, instance) for node, T, instance in instances for mesh in meshes[node["mesh"]]]
     return MeshScene([part for part in parts if len(part.mesh.faces)], "m", "y")
 
 
-def _instances(document: Json) -> list[tuple[Json, Transform]]:
+def _instances(document: Json) -> list[tuple[Json, Transform, SceneNode]]:
     """The nodes of the default scene that have a mesh, each with its transform to the file's frame."""
     nodes = document.get("nodes", [])
     scenes = document.get("scenes") or [{"nodes": range(len(nodes))}]
@@ -52,8 +52,8 @@ def _instances(document: Json) -> list[tuple[Json, Transform]]:
     children = {child for index in set(listed) for child in nodes[index].get("children", ()) if child != index}
     roots = [index for index in listed if index not in children]  # Some exporters list every node.
     transform = cache(lambda index: _node_transform(nodes[index]))
-    found = walk(roots, lambda index: nodes[index].get("children", ()), transform)
-    return [(nodes[index], T_file_node) for index, T_file_node in found if "mesh" in nodes[index]]
+    found = walk(roots, lambda at: nodes[at].get("children", ()), transform, lambda at: str(nodes[at].get("name", "")))
+    return [(nodes[index], T_file_node, instance) for index, T_file_node, instance in found if "mesh" in nodes[index]]
 
 
 def _node_transform(node: Json) -> Transform:

@@ -1,6 +1,7 @@
 """Wavefront OBJ, with its MTL files."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,7 @@ from rog_models.mesh_io.folder import Folder
 from rog_models.mesh_io.limits import MAX_PARTS, check_limit, check_triangle_count
 from rog_models.mesh_io.materials import open_image
 from rog_models.mesh_io.polygons import Attribute, Indices, polygon_mesh, ranges
-from rog_models.mesh_io.scene import MeshScene, placed
+from rog_models.mesh_io.scene import MeshScene, Part, SceneNode, check_indices, placed
 from rog_models.mesh_io.text import (
     KeywordLines,
     Rows,
@@ -28,7 +29,8 @@ from rog_models.mesh_io.text import (
 _TEXTURE_OPTIONS = re.compile(r"(?:-[a-z]+(?: +(?:[-+.\d]+|on|off))+ +)*")  # As in "map_Kd -s 1 1 1 wood.png".
 
 
-def read_obj(data: bytes, folder: Folder) -> MeshScene:
+def read_obj(data: bytes, folder: Folder, by_node: bool = False) -> MeshScene:
+    """A part for each material or, `by_node`, for each named object and without materials."""
     lines = KeywordLines(re.sub(rb"\\ *\n(?=.)", b" ", tidy_lines(data)))
     if len(lines.find(b"surf")[0]):
         raise MeshError("it has free-form surfaces, which cannot be read. Export it as polygons.")
@@ -49,6 +51,8 @@ def read_obj(data: bytes, folder: Folder) -> MeshScene:
     positions, rows = attribute(b"v", 0, 3)
     if not data.rstrip(b"\0 \t").endswith((b"\n", b"\r")):
         _check_is_whole(positions, sizes)
+    if by_node:
+        return MeshScene(_named_parts(lines, face_lines, positions, sizes))
     appearance = {"colors": Attribute(rows.columns(6)[:, 3:], positions.indices)} if _has_colors(rows) else {}
     materials, material_of_face = _materials(lines, face_lines, folder)
     if len(materials) == 1 and not appearance:
@@ -59,13 +63,34 @@ def read_obj(data: bytes, folder: Folder) -> MeshScene:
         except MeshError:
             folder.warn(f"has damaged {keyword.decode()!r} lines, which are left out")
 
-    meshes, starts, order = [], np.cumsum(sizes) - sizes, np.argsort(material_of_face, kind="stable")
-    for faces in np.split(order, np.flatnonzero(np.diff(material_of_face[order])) + 1):
-        chosen = ranges(starts[faces], sizes[faces])
+    meshes = []
+    for faces, chosen in _grouped(material_of_face, sizes):
         own = {name: each._replace(indices=each.indices[chosen]) for name, each in appearance.items()}
         own_positions = positions._replace(indices=positions.indices[chosen])
         meshes.append(polygon_mesh(own_positions, sizes[faces], material=materials[material_of_face[faces[0]]], **own))
     return MeshScene(placed(meshes))
+
+
+def _grouped(group_of_face: Indices, sizes: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """Each group's faces, and their corners."""
+    starts, order = np.cumsum(sizes) - sizes, np.argsort(group_of_face, kind="stable")
+    for faces in np.split(order, np.flatnonzero(np.diff(group_of_face[order])) + 1):
+        yield faces, ranges(starts[faces], sizes[faces])
+
+
+def _named_parts(lines: KeywordLines, face_lines: Indices, positions: Attribute, sizes: Indices) -> list[Part]:
+    """By the file's objects or, if it has at most one, by its groups."""
+    switches, text = lines.find(b"o")
+    switches, text = lines.find(b"g") if len(switches) < 2 and len(lines.find(b"g")[0]) > 1 else (switches, text)
+    names, number_of_switch = np.unique(["", *_names(text)], return_inverse=True)
+    check_limit(len(names), MAX_PARTS, "parts")
+    check_indices(positions.indices, len(positions.values))
+    name_of_face, parts = number_of_switch[np.searchsorted(switches, face_lines)], []
+    for faces, chosen in _grouped(name_of_face, sizes):
+        used, indices = np.unique(positions.indices[chosen], return_inverse=True)
+        mesh = polygon_mesh(Attribute(positions.values[used], indices), sizes[faces])
+        parts += [Part(mesh, np.eye(4), SceneNode(str(names[name_of_face[faces[0]]])))] * bool(len(mesh.faces))
+    return parts
 
 
 def _faces(text: bytes) -> tuple[Indices, NDArray[np.int64]]:

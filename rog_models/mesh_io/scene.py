@@ -18,12 +18,28 @@ _MAX_DEPTH = 2000  # Of a scene graph. A cycle soon reaches it.
 
 
 @dataclass(frozen=True, eq=False)
+class SceneNode:
+    """One instance of a node of a scene graph."""
+
+    name: str = ""
+    parent: "SceneNode | None" = None
+
+    @property
+    def lineage(self) -> list["SceneNode"]:
+        """From the root down to this one."""
+        nodes = [self]
+        while nodes[-1].parent:
+            nodes.append(nodes[-1].parent)
+        return nodes[::-1]
+
+
+@dataclass(frozen=True, eq=False)
 class Part:
     """One instance of a triangle mesh with one material. Instances share their `mesh`."""
 
     mesh: Trimesh
     T_file_part: Transform
-    name: str = ""  # Of its node, in formats that have nodes.
+    node: SceneNode = SceneNode()  # In formats that have none, all parts share this one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,21 +90,28 @@ def parts_of(scene: Scene) -> list[Part]:
     nodes = scene.graph.nodes_geometry
     check_limit(len(nodes), MAX_PARTS, "parts")
     found: list[Any] = [(node, *scene.graph.get(node)) for node in nodes]
-    parts: list[Any] = [(scene.geometry.get(geometry), matrix, str(node)) for node, matrix, geometry in found]
+    parts: list[Any] = [
+        (scene.geometry.get(geometry), matrix, SceneNode(str(node))) for node, matrix, geometry in found
+    ]
     return [Part(*part) for part in parts if len(getattr(part[0], "faces", ()))]
 
 
 def walk(
-    roots: Sequence[Node], children_of: Callable[[Node], Sequence[Node]], T_parent_node: Callable[[Node], Transform]
-) -> Iterator[tuple[Node, Transform]]:
+    roots: Sequence[Node],
+    children_of: Callable[[Node], Sequence[Node]],
+    T_parent_node: Callable[[Node], Transform],
+    name_of: Callable[[Node], str],
+) -> Iterator[tuple[Node, Transform, SceneNode]]:
     """Each instance of a scene graph's nodes, depth first, with the transform from its frame to the file's."""
-    pending = [(root, np.eye(4), 0) for root in reversed(roots)]
+    pending: list[tuple[Node, Transform, SceneNode | None, int]] = [
+        (root, np.eye(4), None, 0) for root in reversed(roots)
+    ]
     count = len(roots)
     while pending:
-        node, T_file_parent, depth = pending.pop()
+        node, T_file_parent, parent, depth = pending.pop()
         if depth > _MAX_DEPTH:
             raise MeshError("it is damaged: one of its nodes contains itself. Export it again.")
         T_file_node, children = T_file_parent @ T_parent_node(node), children_of(node)
         check_limit(count := count + len(children), MAX_NODES, "nodes or more")
-        yield node, T_file_node
-        pending += [(child, T_file_node, depth + 1) for child in reversed(children)]
+        yield node, T_file_node, (instance := SceneNode(name_of(node), parent))
+        pending += [(child, T_file_node, instance, depth + 1) for child in reversed(children)]

@@ -110,13 +110,19 @@ class KeywordLines:
         return lines, self._bytes[is_kept].tobytes()
 
 
-def parse_xml(data: bytes) -> Any:
-    """The root element. Entities, which can name other files or expand without end, are refused."""
+def parse_xml(data: bytes, any_namespace: bool = False) -> Any:
+    """The root element. Entities, which can name other files or expand without end, are refused.
+
+    With `any_namespace`, names may have prefixes that are not declared, and comments any text, as Gazebo allows.
+    """
     from lxml import etree
 
     text = as_utf8(data).strip(b" \t\r\n\0")
     check_limit(text.count(b"<"), MAX_XML_TAGS, "XML tags")
     if b"<!ENTITY" in text:
         raise MeshError("it declares XML entities, which are not read. Export it again.")
+    if any_namespace:
+        text = re.sub(rb"(?s)<!--.*?(?:-->|$)|<\?xml[^>]*>", lambda found: b"\n" * found[0].count(b"\n"), text)
+        text = re.sub(rb"(</?\w+|\s\w+):(?=[\w-]+[\s/>=])", rb"\1-", text)
     options = {"resolve_entities": False, "remove_comments": True, "remove_pis": True, "remove_blank_text": True}
     return etree.fromstring(text, etree.XMLParser(encoding="utf-8", huge_tree=True, **options))

@@ -47,9 +47,9 @@ def read_3mf(data: bytes, folder: Folder) -> MeshScene:
     links = xml("_rels/.rels") if "_rels/.rels" in entries else ()
     main = next((_normal(link.get("Target")) for link in links if link.get("Type").endswith("/3dmodel")), _USUAL_MODEL)
     items = [(main, item) for item in xml(main).iterfind("{*}build/{*}item")]
-    instances = [(target(reference)[1], T) for reference, T in walk(items, components, cache(_transform))]
+    instances = list(walk(items, components, cache(_transform), lambda each: target(each)[1].get("name", "")))
     mesh = cache(_mesh)
-    parts = [Part(mesh(element), T_file_part, element.get("name", "")) for element, T_file_part in instances]
+    parts = [Part(mesh(target(reference)[1]), T_file_part, node) for reference, T_file_part, node in instances]
     return MeshScene([part for part in parts if len(part.mesh.faces)], xml(main).get("unit"), "z")
 
 

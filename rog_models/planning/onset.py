@@ -24,7 +24,7 @@ class Onset:
     is_holding: bool = False
     velocity: Tensor = field(default_factory=lambda: torch.zeros(3))  # A frame: the held object's, else the person's.
     braking: float = 2 * PLANNING.easing  # Frames until half of that is left.
-    wait: int = 0  # Frames in which a person who stoops with empty hands straightens up.
+    wait: int = 0  # Frames before the new route begins, in which the person straightens up or slows down.
     lead: int = 0  # See `Segment.lead`.
 
     @classmethod
@@ -48,12 +48,22 @@ class Onset:
         poses[:, 2] = unwrapped(poses[:, 2] + wrapped(torch.atan2(-left[:, 0], left[:, 1]) - poses[:, 2]) / 2)
         is_stepping = bool(previous.planted[-LEAD:].min() < 0.5)
         onset = replace(onset, velocity=_velocity(poses, LEAD) * is_stepping, lead=LEAD)
-        for share in PLANNING.sharper_stops:  # As sharp a stop as is needed to keep off the object.
-            tried = replace(onset, braking=share * onset.braking)
-            stop = poses[-1] + tried.remaining(1)[-1]
-            if shape.footprint_distance(composed(inverted(onset.object), stop)[:2]) > PLANNING.clearance:
+        onset = replace(onset, person=poses[-1] + onset.remaining(1)[-1])
+        for tried in map(onset.sharper, PLANNING.sharper_stops):  # As sharp as is needed to keep off the object.
+            if shape.footprint_distance(composed(inverted(onset.object), tried.stop)[:2]) > PLANNING.clearance:
                 break
-        return replace(tried, person=stop)
+        return tried
+
+    @property
+    def stop(self) -> Tensor:
+        """(3,): the floor pose at which what moves will stop."""
+        return self.object if self.is_holding or self.person is None else self.person
+
+    def sharper(self, share: float) -> "Onset":
+        """With a share of the braking time, and so of the distance."""
+        sharper = replace(self, braking=share * self.braking)
+        stop = self.stop - self.remaining(1)[-1] + sharper.remaining(1)[-1]
+        return replace(sharper, object=stop) if self.is_holding else replace(sharper, person=stop)
 
     @property
     def frames(self) -> int:

@@ -3,28 +3,38 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import torch
 from numpy.random import Generator as Rng
 from torch import Tensor
 
-from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS, body_height
+from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS
 from rog_models.errors import SceneError
 from rog_models.geometry.paths import arc_length, smooth_path
 from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.shape import NO_SHAPE, Shape
 from rog_models.motion import Motion
+from rog_models.planning.errand import errand
 from rog_models.planning.footfalls import Stepping
+from rog_models.planning.footprint import Footprint, object_discs
 from rog_models.planning.gaze import gaze_of, sway
 from rog_models.planning.onset import Onset
 from rog_models.planning.paths import object_poses, walking_poses
+from rog_models.planning.router import Router
+from rog_models.planning.sides import approach_yaws, best_side, held_side
 from rog_models.planning.timing import Route, Walker, stand_by
-from rog_models.planning.tuning import PLANNING
+from rog_models.planning.tuning import PLANNING, ROUTING
+from rog_models.planning.walks import braked, facing_the_way, from_pose, halting_if_tight, person_router, stroll, walk
 from rog_models.request import LONGEST_DURATION, NEAREST_PERSON, Request
 from rog_models.segment import Segment, style_of
-from rog_models.skills import SHORT_MOVE, Action, Skill
-from rog_models.steps import STAND, Step
+from rog_models.signals import dilated, smoothed
+from rog_models.skills import SHORT_MOVE, SKILLS, Action
+from rog_models.steps import STAND, Step, Way
+from rog_models.world.floor_plan import gaps
+
+SLIDING_FRAMES = 9 * FPS  # Of a duration, those that are left for pushing the object into its place.
 
 Routes = Callable[[float], Route]  # The route for a distance in metres, which one with a goal ignores.
 
@@ -38,27 +48,42 @@ def free_segments(request: Request, step: Step, count: int, rng: Rng) -> list[Se
     return [Segment(frames, shape.sides[yaw], torch.tensor([0, 0, yaw]), yaw) for yaw in drawn]
 
 
+def legs(request: Request, step: Step, previous: Motion | None, rng: Rng) -> list[Step]:
+    """The steps that carry one out. In a world, an object may have to be drawn out first, or pushed in last."""
+    if not request.world.parts or step.action not in request.actions or step.is_implied:
+        return [step]
+    return errand(request, step, _onset(request, previous), rng)
+
+
 def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Segment:
     """The segment for a step, which continues `previous` if there is one. What the step leaves open is drawn."""
-    shape, action, height = request.object.shape, request.actions.get(step.action), body_height(request.offsets.numpy())
-    onset = (
-        Onset(torch.zeros(3), request.person) if previous is None else Onset.after(previous, shape, request.can_walk)
-    )
+    shape, action, height = request.object.shape, request.actions.get(step.action), request.height
+    onset = _onset(request, previous)
     size = math.sqrt(height / DEFAULT_HEIGHT)  # As for a pendulum, a taller person is quicker and has slower steps.
     stepping = Stepping(size * rng.uniform(*PLANNING.step_periods), int(rng.integers(2)))
     walker = Walker(request.can_walk, step.pace * size**0.5 * rng.uniform(*PLANNING.own_paces), stepping)
     if action is None:
         yaw = next(iter(shape.sides))
-        routes, usual = _walks(step, shape.sides[yaw], walker, _turned(onset, yaw), rng)
+        routes, usual = _walks(request, step, shape.sides[yaw], walker, _turned(onset, yaw), rng)
+    elif step.way is not None:
+        yaw = step.way.approach_yaw
+        route = _along(request, step.way, action, walker, _turned(onset, yaw))
+        routes, usual = (lambda distance: route), 0.0
     else:
-        yaw = _best_approach(step, action.skill, onset, shape, rng)
+        yaw = best_side(step, action.skill, onset, request, rng)
         step = replace(step, goal_yaw=None if step.goal_yaw is None else step.goal_yaw + yaw)
-        routes, usual = _handlings(step, action, shape.sides[yaw], walker, _turned(onset, yaw), rng)
-    segment = _timed(routes, usual, step, request.limits.farthest_goal)
+        routes, usual = _handlings(
+            step, action, shape.sides.get(yaw) or shape.all_sides[yaw], walker, _turned(onset, yaw), rng
+        )
+    may_stand = step.is_implied or bool(request.world.parts)
+    segment = _timed(routes, usual, step, request.limits.farthest_goal, may_stand)
     start = routes(usual).walk[0] if request.person is None or request.person.isnan().any() else request.person
     if step.action == STAND:
         swaying = composed(segment.person, sway(segment.frames, rng))
         segment = replace(segment, person=swaying, track=swaying)
+    if request.world.parts:
+        segment = replace(segment, top=step.way.top if step.way else height + ROUTING.headroom)
+        segment = replace(segment, leeway=_leeway(request, segment)) if action else segment
     return replace(
         segment,
         approach_yaw=yaw,
@@ -69,41 +94,52 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
     )
 
 
-def approach_yaws(shape: Shape, skill: Skill) -> list[float]:
-    """The yaws, in the object frame, of the approach frames that suit a skill.
+def _onset(request: Request, previous: Motion | None) -> Onset:
+    if previous is None:
+        return Onset(torch.zeros(3), request.person)
+    onset = Onset.after(previous, request.object.shape, request.can_walk)
+    return braked(onset, *_moving(request, onset)) if request.world.parts else onset
 
-    A long object is lifted from a long side, near its weight, and pulled by an end, which the hands can clasp.
-    """
-    yaws = list(shape.sides)
-    depth, width = shape.sides[yaws[0]].bounds.diff(dim=0)[0, :2].tolist()
-    short, long = sorted((depth, width))
-    if skill.side == "long" and long > max(PLANNING.long_object, PLANNING.long_aspect * short):
-        return yaws[depth > width :: 2]
-    if skill.side == "end" and short < 2 * PLANNING.widest_grip < long:
-        return yaws[depth < width :: 2]
-    return yaws
+
+def _moving(request: Request, onset: Onset) -> tuple[Router, Tensor]:
+    """For what moves as a step begins, which is the held object or else the person: the person's pose in its frame."""
+    if not onset.is_holding:
+        return person_router(request), torch.zeros(3)
+    yaw, router = held_side(onset, request), person_router(request)
+    shape = request.object.shape.all_sides[yaw]
+    footprint = Footprint.with_object(request.height, shape, SKILLS["lift"])
+    return replace(router, footprints=[footprint]), composed(torch.tensor([0, 0, yaw]), stand_by(shape))
+
+
+def _along(request: Request, way: Way, action: Action, walker: Walker, onset: Onset) -> Route:
+    """The route for a way that was found in a world."""
+    shape, walked = request.object.shape.all_sides[way.approach_yaw], way.walk
+    poses, beside = from_pose(onset.object, way.poses), stand_by(shape)
+    if walked is None:
+        assert onset.person is not None
+        at = composed(poses[0], beside)
+        walked = walk(request, onset.person, at[None, :2], at[2].item(), shape, poses[0])
+    if onset.is_holding:
+        footprints = [Footprint.with_object(request.height, shape, action.skill)]
+        onset = halting_if_tight(onset, Router(request.world, way.top, footprints), poses, beside)
+    else:
+        onset = halting_if_tight(onset, person_router(request), walked, torch.zeros(3))
+    return Route(walker, onset, action, shape, walked, poses)
+
+
+def _leeway(request: Request, segment: Segment) -> Tensor:
+    """(T,): the object's gap to the world, or less, changing slowly."""
+    world = request.world
+    own = torch.from_numpy(
+        gaps(world.floor_plan(segment.top), object_discs(segment.shape), world.in_world(segment.placed))
+    )
+    return (smoothed(-dilated(-own.float(), PLANNING.reach), PLANNING.reach / 3) - ROUTING.graze).clamp_min(0)
 
 
 def _turned(onset: Onset, yaw: float) -> Onset:
     """With the object's approach frame in place of its own."""
     previous = None if onset.previous is None else onset.previous.object_turned(yaw)
     return replace(onset, object=onset.object + torch.tensor([0, 0, yaw]), previous=previous)
-
-
-def _best_approach(step: Step, skill: Skill, onset: Onset, shape: Shape, rng: Rng) -> float:
-    """The approach from which the person faces along the path, or else the one nearest to the person."""
-    yaws = approach_yaws(shape, skill)
-    if onset.is_holding and onset.previous is not None:
-        yaws, wanted = list(shape.sides), (onset.previous.person - onset.previous.object)[-1, 2].item()
-    elif step.path is not None and arc_length(step.path)[-1] >= SHORT_MOVE:
-        facing = (step.path[1] - step.path[0]) * (-1 if skill.backwards else 1)
-        wanted = math.atan2(facing[1], facing[0]) - onset.object[2].item()
-    elif onset.person is not None:
-        x, y, _ = composed(inverted(onset.object), onset.person)
-        wanted = math.atan2(-y, -x)
-    else:
-        return float(rng.choice(yaws))
-    return max(yaws, key=lambda yaw: math.cos(yaw - wanted))
 
 
 def _handlings(
@@ -120,7 +156,7 @@ def _handlings(
         person = beside
     elif onset.person is not None:
         person = composed(inverted(start), onset.person)
-    walk = composed(start, walking_poses(person, beside[None, :2], beside[2].item(), shape))
+    walked = composed(start, walking_poses(person, beside[None, :2], beside[2].item(), shape))
 
     def route(distance: float) -> Route:
         path = step.path
@@ -130,18 +166,21 @@ def _handlings(
             passed = arc_length(path) < (start[:2] - path[0]).norm() + SHORT_MOVE
             goal = start[None, :2] if step.is_implied else path[-1:]
             path = smooth_path(torch.cat([start[None, :2], path[~passed][:-8:8], goal]))
-        return Route(walker, onset, action, shape, walk, object_poses(path, start[2].item(), step.goal_yaw, backwards))
+        return Route(
+            walker, onset, action, shape, walked, object_poses(path, start[2].item(), step.goal_yaw, backwards)
+        )
 
     return route, max(share * action.distance, PLANNING.shortest_path)
 
 
-def _walks(step: Step, shape: Shape, walker: Walker, onset: Onset, rng: Rng) -> tuple[Routes, float]:
+def _walks(request: Request, step: Step, shape: Shape, walker: Walker, onset: Onset, rng: Rng) -> tuple[Routes, float]:
     """The routes of a person who leaves the object alone, and the distance to take if nothing decides it."""
     T_object_scene = inverted(onset.object)
     person = (
         stand_by(shape) * (shape is not NO_SHAPE) if onset.person is None else composed(T_object_scene, onset.person)
     )
-    if person[2].isnan() or (onset.person is None and shape is NO_SHAPE):  # They start facing the way, then.
+    is_facing_given = not (person[2].isnan() or (onset.person is None and shape is NO_SHAPE))
+    if not is_facing_given:
         ways = [] if step.via is None else [point for point in step.via if point.norm() > PLANNING.sidestep]
         person = torch.tensor([0, 0, math.atan2(ways[0][1], ways[0][0]) if ways else 0.0])
     bend, distance = rng.uniform(*PLANNING.path_bend), rng.uniform(*PLANNING.walk_distance)
@@ -152,16 +191,35 @@ def _walks(step: Step, shape: Shape, walker: Walker, onset: Onset, rng: Rng) -> 
     if via is not None and (gap := shape.footprint_distance(via[-1])) < NEAREST_PERSON:
         where = f"{gap:.2f} m from" if gap else "inside"
         raise SceneError(f"person_goal is {where} the object's footprint; it must be at least {NEAREST_PERSON} m away.")
-    yaw = None if step.goal_yaw is None else step.goal_yaw - onset.object[2].item()
+    start, world = composed(onset.object, person), request.world
+    if world.parts and onset.person is None and shape is not NO_SHAPE:
+        start = _free_side(request, onset.object)
 
+    @cache
     def route(distance: float) -> Route:
-        points = (
-            person[None, :2] if step.action == STAND else _ahead(heading, distance, bend)[8::8] if via is None else via
-        )
-        walk = composed(onset.object, walking_poses(person, points, yaw, shape))
-        return Route(walker, onset, None, shape, walk, onset.object[None])
+        if step.action == STAND:
+            walked = start.expand(2, 3)
+        elif step.via is None and world.parts:
+            walked = stroll(request, start, distance, shape, onset.object, rng)
+        else:
+            points = _ahead(composed(onset.object, heading), distance, bend)[8::8] if step.via is None else step.via
+            walked = walk(request, start, points, step.goal_yaw, shape, onset.object)
+        if step.via is not None and not is_facing_given and world.parts:
+            walked = facing_the_way(walked)
+        begun = halting_if_tight(onset, person_router(request), walked, torch.zeros(3)) if world.parts else onset
+        return Route(walker, begun, None, shape, walked, onset.object[None])
 
-    return route, distance
+    if world.parts and step.via is None and step.frames:
+        distance = min(step.pace * max(step.frames / FPS - PLANNING.standing, 0) / 2, ROUTING.longest_stroll)
+    return (lambda _: route(distance)) if world.parts or step.via is not None else route, distance
+
+
+def _free_side(request: Request, object_at: Tensor) -> Tensor:
+    """(3,): where a person has most room to stand by an object, whose first approach frame has this floor pose."""
+    sides = request.object.shape.sides
+    turns = torch.tensor([[0, 0, yaw - next(iter(sides))] for yaw in sides])
+    poses = composed(composed(object_at, turns), torch.stack(list(map(stand_by, sides.values()))))
+    return poses[person_router(request).gaps(0, request.world.in_world(poses)).argmax()]
 
 
 def _ahead(start: Tensor, distance: float, bend: float) -> Tensor:
@@ -170,8 +228,11 @@ def _ahead(start: Tensor, distance: float, bend: float) -> Tensor:
     return smooth_path(composed(start, points)[:, :2], least=17)
 
 
-def _timed(routes: Routes, usual: float, step: Step, farthest: float) -> Segment:
-    """The segment of exactly the step's frames, if it has any: the distance is chosen first, and then the pace."""
+def _timed(routes: Routes, usual: float, step: Step, farthest: float, may_stand: bool) -> Segment:
+    """The segment of exactly the step's frames, if it has any: the distance is chosen first, and then the pace.
+
+    With `may_stand`, time that is left over is spent standing.
+    """
     if step.action == STAND:
         still = routes(0)
         return still.timed(1.0, step.frames or round(max(still.frames_at(1), PLANNING.standing * FPS + 1)))
@@ -183,11 +244,11 @@ def _timed(routes: Routes, usual: float, step: Step, farthest: float) -> Segment
     distances = PLANNING.shortest_path, min(farthest, PLANNING.walking[0] * 2 * max(step.frames / FPS, 15))
     (near, far), (slowest, fastest) = map(routes, distances), PLANNING.paces
     fewest, most = math.ceil(near.frames_at(fastest)), math.floor(far.frames_at(slowest))
-    if step.frames < fewest or (step.frames > most and not step.is_implied):
+    if step.frames < fewest or (step.frames > most and not may_stand):
         what = f"{step.action} the object" if near.action else "walk"
         raise SceneError(
             f"The duration leaves {(step.frames - 1) / FPS:.1f} s to {what}; here that takes "
             f"{math.ceil(fewest / 3) / 10} to {(most - 1) // 3 / 10} s."
         )
     fitted = routes(np.interp(step.frames, [near.frames_at(1), far.frames_at(1)], distances).item())
-    return fitted.timed(max(fitted.pace_for(step.frames), 1.0 if step.is_implied else 0.0), step.frames)
+    return fitted.timed(max(fitted.pace_for(step.frames), float(may_stand)), step.frames)

@@ -101,7 +101,7 @@ class Route:
 
     def _sets_off(self, arrival: int) -> int:
         grasp = self._grasp(arrival)
-        return 0 if grasp is None else max(grasp + self._pick_up, 0)
+        return max(0 if grasp is None else grasp + self._pick_up, self.onset.wait)
 
     @property
     def _pick_up(self) -> int:
@@ -127,7 +127,11 @@ class Route:
         is_light_work = walker.can_walk and action.skill.carries and not action.skill.overhead
         speed = max(action.speed, PLANNING.carrying * is_light_work)
         circling = PLANNING.sidestepping / -stand_by(self.shape)[0].item()
-        return walk, _frames_along(self.carry, (speed,) * 3, circling) / pace
+        carry = _frames_along(self.carry, (speed,) * 3, circling)
+        if walker.can_walk:  # Nor do the legs go sideways or backwards faster than with empty hands.
+            legs = _frames_along(composed(self.carry, stand_by(self.shape)), speeds, PLANNING.turning)
+            carry = differences(torch.stack([carry, legs], -1)).amax(-1).cumsum(0)
+        return walk, carry / pace
 
     def _traversed(self, poses: Tensor, times: Tensor, pace: float) -> Tensor:
         """The poses frame by frame, from rest to rest. Time is eased, and not position, so that no corner is cut."""

@@ -78,3 +78,84 @@ class PlanningTuning(NamedTuple):
 
 
 PLANNING = PlanningTuning()
+
+
+class RoutingTuning(NamedTuple):
+    """For ways among the parts of a world. A cost is in metres of easy walking; a gap is from a footprint to a part."""
+
+    # Footprints. A disc is x, y and a radius.
+    body_discs: tuple[tuple[float, ...], ...] = (0.0, 0.08, 0.17), (0.0, -0.08, 0.17), (0.08, 0.0, 0.14)
+    arm_discs: tuple[tuple[float, ...], ...] = (0.25, 0.14, 0.12), (0.25, -0.14, 0.12)  # While they hold the object.
+    least_disc: float = 0.035
+    half_width: float = 0.25  # Of the body,
+    half_depth: float = 0.1  # and less than the room that it needs even sideways.
+    headroom: float = 0.04
+    lifted_hull: float = 0.05  # An object on the plan is raised by this, so that a flat one is not walked over.
+    # Gaps.
+    comfort: float = 0.3  # What a person likes to leave,
+    safe_gap: float = 0.035  # and what they insist on where they can.
+    graze: float = 0.01  # By which a gap may be negative, since the plan errs on the safe side.
+    overlap: float = 0.08  # The same for a person who is told to stand there, and may lean.
+    lattice_gaps: tuple[float, ...] = -0.04, 0.0
+    few_poses: int = 15  # A walk of fewer is no worse for being as near all along as it is at an end.
+    end_poses: int = 8  # Over these, a way leaves an end that is too near.
+    # Costs: forwards, sideways, backwards, and of a radian.
+    walking_effort: tuple[float, float, float, float] = 1.0, 2.6, 2.4, 0.2
+    carrying_effort: tuple[float, float, float, float] = 1.0, 2.6, 2.2, 0.5
+    pushing_effort: tuple[float, float, float, float] = 1.0, 3.5, 4.0, 0.6
+    pulling_effort: tuple[float, float, float, float] = 4.0, 3.5, 1.0, 0.6
+    shyness: float = 1.0  # The share that a metre costs more at a gap of zero,
+    squeezing: float = 4.0  # and more again below that.
+    miss_cost: float = 3.0  # For each metre from an end to its node.
+    unsuited_cost: float = 6.0  # Of a side that does not suit the skill,
+    cramped_cost: float = 4.0  # of each metre by which the person lacks `comfort` there,
+    slide_cost: float = 2.0  # of a pull or a push that was not asked for,
+    other_side_cost: float = 1.5  # and of changing sides after it.
+    # The search.
+    greed: float = 1.3  # The weight of A*'s estimate.
+    most_states: int = 4_000_000
+    least_margin: float = 1.8  # Of the rectangle that is searched, round the ends.
+    detour: float = 1.4  # It is widened if the way costs so many times the shortest that could leave it.
+    waypoint_spacing: float = 0.6  # Of those taken from a dense path,
+    dense_room: float = 0.3  # where they have this much room.
+    # The band's weights, for poses about 0.1 m apart; in threes for x, y and yaw.
+    band_tension: tuple[float, float, float] = 1.0, 1.0, 0.35
+    band_stiffness: tuple[float, float, float] = 3.0, 3.0, 0.8
+    band_tracking: float = 2.5  # Against moving sideways.
+    carrying_axle: float = 0.5  # A person turns about this share of the way to what they carry.
+    band_shyness: float = 0.8
+    band_contact: float = 5.0
+    band_pin: float = 40.0
+    band_damping: float = 0.03
+    band_steps: tuple[float, float] = 0.06, 0.008  # The longest, in the first iteration and in the last.
+    band_iterations: int = 24
+    # Exits, and lifting.
+    exit_spacing: float = 0.04
+    longest_exit: float = 1.8
+    most_exits: int = 6  # That are sought for a goal without a yaw.
+    most_goal_yaws: int = 12
+    regrip_distance: float = 2.4  # To a place for taking the object anew, at most,
+    regrip_room: float = 0.55  # with so much room round it.
+    shortest_slide: float = 0.3
+    slide_extras: tuple[int, ...] = 2, 14  # In `exit_spacing`s.
+    lifts: tuple[float, float] = 0.45, 0.16  # The room over a tall object that is wished for, and that will do.
+    highest_lift: float = 1.1
+    overhead_lift: float = 0.85  # As a share of the body's height.
+    # Without a goal.
+    open_shares: tuple[float, ...] = 1.0, 0.65, 0.35  # Of the distance that is wished for.
+    shortest_open_way: float = 0.6
+    first_turn: float = 0.5
+    longest_stroll: float = 20.0
+    shortfall_cost: float = 2.0  # For each metre less.
+    handling_time: float = 7.0  # Seconds of a duration in which the object is not on its way.
+    # Continuing another motion.
+    sharper_stops: tuple[float, ...] = 1.0, 0.65, 0.4, 0.25  # Shares of the braking time.
+    askew: float = 0.5  # A person who is turned further from a side holds the object by a corner.
+    cut_corner: float = 1.5
+    # Refusals.
+    wide_room: float = 0.6  # A way with less room than this on either side costs more,
+    blocked_cost: float = 200.0  # up to so many times.
+    name_slack: float = 0.08  # Parts that are about as near as the nearest are named too.
+
+
+ROUTING = RoutingTuning()

@@ -1,4 +1,4 @@
-"""The body solver's terms that keep the body out of the object, the floor and itself.
+"""The body solver's terms that keep the body out of the object, the world and itself.
 
 The legs, trunk and head stay outside the object's convex hull: its distance has no pockets, so a knee is never
 caught on both sides of a table top. The arms, which must reach into it, stay outside the surface itself.
@@ -24,6 +24,7 @@ from rog_models.geometry.vectors import (
 from rog_models.jit import Array, inner
 from rog_models.solve.obstacle import NORMALS, Obstacle, hull_depth, in_object
 from rog_models.solve.residuals import Pose, Residuals, move, term
+from rog_models.solve.room import Room, room_depth
 from rog_models.solve.tuning import SOLVE
 
 
@@ -56,6 +57,18 @@ def outside_surface(
                 depth[index] = room - distance
                 put(outward[index], times(matrix(obstacle.R_world_object[t]), direction))
         _push(pose, residuals, t, spheres, depth, outward, 5)
+
+
+@term
+def outside_world(pose: Pose, residuals: Residuals, spheres: Spheres, room: Room) -> None:
+    """Keeps the spheres out of the world's parts."""
+    depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
+    for t in range(len(pose.joints)):
+        for index in range(len(depth)):
+            centre = _centre(pose, spheres, t, index)
+            depth[index], direction = room_depth(room, t, centre, spheres.radius[index] + SOLVE.room_gap)
+            put(outward[index], direction)
+        _push(pose, residuals, t, spheres, depth, outward, 6)
 
 
 @term

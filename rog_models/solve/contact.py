@@ -22,8 +22,9 @@ from rog_models.solve.grips import HandPoses, HandTargets, hand_targets
 from rog_models.solve.ik import LIMBS, solve_body
 from rog_models.solve.obstacle import Obstacle, way_out
 from rog_models.solve.residuals import Term
+from rog_models.solve.room import Room
 from rog_models.solve.tuning import SOLVE
-from rog_models.world import EMPTY_FLOOR, World
+from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class ContactProblem:
     hands: HandTargets
     mobility: Tensor  # (T,) from 0 to 1: how far each frame's body may change
     bulk: tuple[str, ...]  # The parts of the body that stay outside the object's convex hull.
+    room: Room | None = None
 
     @classmethod
     def of(
@@ -45,9 +47,10 @@ class ContactProblem:
         shape: Shape,
         grips: HandPoses | None = None,
         keep_first: bool = False,
-        world: World = EMPTY_FLOOR,
+        world: Surroundings = EMPTY_FLOOR,
         on_object: Collection[str] = (),
         trust_steps: bool = False,
+        room: Room | None = None,
     ) -> "ContactProblem":
         """For a motion that has been through `settle`.
 
@@ -56,20 +59,21 @@ class ContactProblem:
             keep_first: Leave the first pose exactly as it is.
             on_object: Sites of the body that are meant to touch the object, and so may enter its hull.
             trust_steps: Take `motion.planted` as it is, because it was planned or captured.
+            room: The world's parts, if there are any.
         """
         mobility = ease(torch.arange(len(motion)) / SOLVE.first_frame_hold) if keep_first else torch.ones(len(motion))
         grips, obstacle = grips or HandPoses.of(motion), Obstacle.of(motion, shape, world)
         legs = [part for part in LEGS if part not in on_object]
         motion = replace(motion, pelvis=motion.pelvis + _step_back(motion, obstacle, legs) * mobility[:, None])
-        feet = foot_targets(motion, obstacle, keep_first, trust_steps)
-        hands = hand_targets(motion, shape, grips, keep_first)
+        feet = foot_targets(motion, obstacle, keep_first, trust_steps, room)
+        hands = hand_targets(motion, shape, grips, keep_first, room)
         bulk = *legs, *(part for part in TRUNK if part not in on_object)
-        return cls(replace(motion, planted=feet.planted), shape, obstacle, feet, hands, mobility, bulk)
+        return cls(replace(motion, planted=feet.planted), shape, obstacle, feet, hands, mobility, bulk, room)
 
     def coarse(self, stride: int = SOLVE.stride) -> Motion:
         """Every `stride`th frame, solved for all terms."""
         every = slice(None, None, stride)
-        wanted = [term(self, every, 1.0) for term in self.COARSE_TERMS]
+        wanted = [made for term in self.COARSE_TERMS if (made := term(self, every, 1.0))]
         blur, mobility = SOLVE.coarse_blur / stride, self.mobility[every, None]
         return solve_body(self.motion[every], wanted, SOLVE.coarse_iterations, blur, mobility)
 
@@ -82,7 +86,7 @@ class ContactProblem:
         change *= ease(4 * self.mobility)[:, None, None]
         R_world_bone = rotated_by(self.motion.R_world_bone, change[:, 1:])
         motion = replace(self.motion, pelvis=self.motion.pelvis + change[:, 0], R_world_bone=R_world_bone)
-        wanted = [term(self, slice(None), SOLVE.fine_gain) for term in self.FINE_TERMS]
+        wanted = [made for term in self.FINE_TERMS if (made := term(self, slice(None), SOLVE.fine_gain))]
         mobility = self.mobility[:, None] * torch.where(LIMBS, 1, SOLVE.fine_trunk)
         return with_toes_bent(solve_body(motion, wanted, SOLVE.fine_iterations, mobility=mobility))
 
@@ -113,6 +117,11 @@ class ContactProblem:
             gap[:, arms.bone == wrist] = SOLVE.free_hand_gap - closing
         return collision.outside_surface(arms, self.obstacle.at(every), self.shape.distances, gap)
 
+    def _outside_world(self, every: slice, gain: float) -> Term | None:
+        return self.room and collision.outside_world(
+            Spheres.along(self.motion.offsets, *LEGS, *TRUNK, *ARMS), self.room.at(every)
+        )
+
     def _above_floor(self, every: slice, gain: float) -> Term:
         return collision.above_floor(Spheres.along(self.motion.offsets, "thigh", "fingers"))
 
@@ -125,11 +134,11 @@ class ContactProblem:
     def _right_leg_clear(self, every: slice, gain: float) -> Term:
         return collision.outside_body(*reversed(both_legs(self.motion.offsets)), 2)
 
-    FINE_TERMS = _palms_on_grips, _toes_on_footprints, _soles_level
+    FINE_TERMS = _palms_on_grips, _toes_on_footprints, _soles_level, _left_leg_clear, _right_leg_clear, _outside_world
     COARSE_TERMS = (
         *FINE_TERMS,
-        *(_palms_facing_surface, _bulk_outside_hull, _arms_outside_surface, _above_floor),
-        *(_arms_outside_body, _left_leg_clear, _right_leg_clear),
+        *(_palms_facing_surface, _bulk_outside_hull, _arms_outside_surface, _arms_outside_body),
+        _above_floor,
     )
 
 

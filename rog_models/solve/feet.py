@@ -18,6 +18,7 @@ from rog_models.geometry.vectors import (
     clamped,
     exp_map,
     matrix,
+    norm,
     product,
     put,
     put_matrix,
@@ -25,6 +26,7 @@ from rog_models.geometry.vectors import (
     scaled,
     sub,
     times,
+    transposed,
     vector,
 )
 from rog_models.jit import Array
@@ -32,6 +34,7 @@ from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.signals import dilated, ease, eased, runs, smoothed
 from rog_models.solve.obstacle import Obstacle, way_out
+from rog_models.solve.room import Room, moves_out
 from rog_models.solve.tuning import SOLVE
 
 # Spheres round a foot's toes and the shin over its ankle, from its floor pose, for keeping it from under the object.
@@ -47,7 +50,9 @@ class FootTargets:
     standing: Tensor  # (T, 2): the same, blurred
 
 
-def foot_targets(motion: Motion, obstacle: Obstacle, keep_first: bool, trust_steps: bool) -> FootTargets:
+def foot_targets(
+    motion: Motion, obstacle: Obstacle, keep_first: bool, trust_steps: bool, room: Room | None
+) -> FootTargets:
     """Footprints under the motion's feet. With `keep_first`, the first are exactly where its feet start.
 
     With `trust_steps` the feet stand when `motion.planted` says so. Otherwise those steps are checked and mended.
@@ -57,10 +62,17 @@ def foot_targets(motion: Motion, obstacle: Obstacle, keep_first: bool, trust_ste
     planted = motion.planted.round() if trust_steps else planted_during(swings_of(given, motion.planted), len(motion))
     stances, swings = _spans(planted > 0.5), _spans(planted < 0.5)
     poses = _footprints(given, stances, keep_first)
-    _shift_footprints(poses, stances, keep_first, _clear_of(obstacle, motion, poses), motion.away)
+    _shift_footprints(poses, stances, keep_first, _clear_of(obstacle, motion, poses)[..., None] * motion.away[:, None])
+    both_down = dilated(planted, 2).amin(-1)[:, None, None]
+    for _ in range(2):
+        _shift_footprints(poses, stances, keep_first, _uncrossing(poses, motion.person) * both_down / 2)
+    for _ in range(2) if room else ():  # A corner takes two moves.
+        _shift_footprints(poses, stances, keep_first, _out_of(room, poses))
     lift = _swing(poses, swings, given, height - (-pitch).clamp_min(0).sin() * HEEL)
-    swerve = smoothed(dilated(_clear_of(obstacle, motion, poses), 2), 2)
-    toes, R_world_foot = _placed(poses, pitch, lift, swerve, motion.away, keep_first)
+    swerve = smoothed(dilated(_clear_of(obstacle, motion, poses), 2), 2)[..., None] * motion.away[:, None]
+    swerve += _spread(_uncrossing(poses, motion.person))
+    swerve += _spread(_out_of(room, poses + swerve)) if room else 0
+    toes, R_world_foot = _placed(poses, pitch, lift, swerve, keep_first)
     if keep_first:
         fading = 1 - ease(torch.arange(len(motion)) / SOLVE.first_frame_hold)
         toes += (motion.joints[0, TOES] - toes[0]) * fading[:, None, None]
@@ -78,6 +90,16 @@ def _clear_of(obstacle: Obstacle, motion: Motion, poses: Tensor) -> Tensor:
     """(T, 2): how far away from the object each foot must go to be out of it, unless it is meant to touch."""
     ways = [way_out(obstacle, points, _RADII, motion.away) for points in _spheres(poses)]
     return torch.stack(ways, -1) * (1 - motion.touching[:, 2:])
+
+
+def _out_of(room: Room, poses: Tensor) -> Tensor:
+    """(T, 2, 3): the move that takes each foot out of the world."""
+    return torch.stack([moves_out(room, points, _RADII) for points in _spheres(poses)], 1)
+
+
+def _spread(moves: Tensor) -> Tensor:
+    """Moves that begin a little sooner and end a little later, smoothly."""
+    return smoothed(dilated(moves.clamp_min(0), 1) - dilated((-moves).clamp_min(0), 1), 1.5)
 
 
 def _spans(mask: Tensor) -> Array:
@@ -117,17 +139,16 @@ def _footprints(given: Array, stances: Array, keep_first: bool) -> Array:
 
 
 @kernel
-def _shift_footprints(poses: Array, spans: Array, keep_first: bool, distances: Array, away: Array) -> None:
-    """Move each footprint `away` from the object, by the largest of the (T, 2) distances during its stance."""
+def _shift_footprints(poses: Array, spans: Array, keep_first: bool, moves: Array) -> None:
+    """Move each footprint by the longest of the (T, 2, 3) moves during its stance."""
     for index in range(len(spans)):
         foot, start, stop = spans[index, 0], spans[index, 1], spans[index, 2]
         if start > SOLVE.committed_step or not keep_first:
-            worst = start
+            longest = ZERO
             for t in range(start, stop):
-                worst = t if distances[t, foot] > distances[worst, foot] else worst
-            direction, distance = vector(away[worst]), np.float64(distances[worst, foot])
+                longest = vector(moves[t, foot]) if norm(vector(moves[t, foot])) > norm(longest) else longest
             for t in range(start, stop):
-                put(poses[t, foot], along(vector(poses[t, foot]), direction, distance))
+                put(poses[t, foot], add(vector(poses[t, foot]), longest))
 
 
 @kernel
@@ -157,6 +178,21 @@ def _swing(poses: Array, swings: Array, given: Array, given_lift: Array) -> Arra
 
 
 @kernel
+def _uncrossing(poses: Array, person: Array) -> Array:
+    """(T, 2, 3): for each foot, the move to its own side that would take its shin clear of the other."""
+    moves = np.zeros(poses.shape, np.float32)
+    for t in range(len(poses)):
+        left = add(vector(poses[t, 0]), times(rotation_z(np.float64(poses[t, 0, 2])), _SPHERES[1]))
+        x, y, _ = sub(left, add(vector(poses[t, 1]), times(rotation_z(np.float64(poses[t, 1, 2])), _SPHERES[1])))
+        R = rotation_z(np.float64(person[t, 2]))
+        ahead, aside, _ = times(transposed(R), (x, y, 0.0))
+        lack = max(SOLVE.feet_apart - aside, 0.0) * (1 - eased(abs(ahead) / SOLVE.passing - 1))
+        put(moves[t, 0], times(R, (0.0, lack, 0.0)))
+        put(moves[t, 1], times(R, (0.0, -lack, 0.0)))
+    return moves
+
+
+@kernel
 def _spheres(poses: Array) -> Array:
     """(2, T, 3, 3): the centres of each foot's `_SPHERES`."""
     centres = np.empty((2, len(poses), len(_SPHERES), 3), np.float32)
@@ -170,17 +206,15 @@ def _spheres(poses: Array) -> Array:
 
 
 @kernel
-def _placed(
-    poses: Array, pitch: Array, lift: Array, swerve: Array, away: Array, keep_first: bool
-) -> tuple[Array, Array]:
+def _placed(poses: Array, pitch: Array, lift: Array, swerve: Array, keep_first: bool) -> tuple[Array, Array]:
     """The toes and the feet's rotations. A foot rolls on its heel or its toes, and swerves only once it is lifted."""
     toes, R_world_foot = np.empty(poses.shape, np.float32), np.empty((len(poses), 2, 3, 3), np.float32)
     for t in range(len(poses)):
         for foot in range(2):
             heel_up = clamped(np.float64(pitch[t, foot]), SOLVE.pitch_range[0], SOLVE.pitch_range[1])
             heel_up *= max(eased(abs(heel_up) / SOLVE.flat_pitch - 0.5), keep_first * (1 - eased(t / 6)))
-            aside = swerve[t, foot] * eased(lift[t, foot] / SOLVE.swerve_height)
-            x, y, yaw = along(vector(poses[t, foot]), vector(away[t]), aside)
+            aside = eased(lift[t, foot] / SOLVE.swerve_height)
+            x, y, yaw = along(vector(poses[t, foot]), vector(swerve[t, foot]), aside)
             toes_up = max(-heel_up, 0.0)
             back, up = HEEL * (1 - math.cos(toes_up)), HEEL * math.sin(toes_up)
             put(toes[t, foot], (x - back * math.cos(yaw), y - back * math.sin(yaw), TOE_HEIGHT + lift[t, foot] + up))

@@ -14,6 +14,7 @@ from rog_models.jit import Array, inner
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.signals import eased, smoothed
+from rog_models.solve.room import Room, depths_in, moves_out
 from rog_models.solve.tuning import SOLVE
 
 
@@ -39,7 +40,9 @@ class HandPoses:
         return cls(motion.in_object(motion.joints[:, PALMS]), backs_of_hands)
 
 
-def hand_targets(motion: Motion, shape: Shape, wanted: HandPoses, keep_first: bool = False) -> HandTargets:
+def hand_targets(
+    motion: Motion, shape: Shape, wanted: HandPoses, keep_first: bool = False, room: Room | None = None
+) -> HandTargets:
     """A grip near the `wanted` pose for each hand contact of the motion, and the hands' paths to and from them.
 
     With `keep_first`, a hand that holds on in the first frame keeps that grip.
@@ -56,6 +59,10 @@ def hand_targets(motion: Motion, shape: Shape, wanted: HandPoses, keep_first: bo
         carried = bool(motion.anchor[start:stop, 2].max() > SOLVE.carried_height)
         others = np.array([point for _, begin, end, point in holds if begin < stop and start < end], int)
         costs = _costs(shape.points, shape.normals, wanted.palms[during], wanted.normals[during], others, carried)
+        if room is not None:  # Where it is taken and where it is left, the world may stand close by.
+            ends, spots = motion[start : stop : max(stop - 1 - start, 1)], shape.points + PALM_DEPTH * shape.normals
+            depths = depths_in(room.at([start, stop - 1]), ends.from_object(spots), SOLVE.hand_room)
+            costs += SOLVE.cramped_cost * depths.amax(0).clamp_max(SOLVE.hand_room)
         costs, best = costs.topk(min(SOLVE.grip_candidates, len(costs)), largest=False)
         seen_from = shoulders[start : stop : max((stop - start) // 4, 1), hand]
         holds.append(
@@ -64,7 +71,11 @@ def hand_targets(motion: Motion, shape: Shape, wanted: HandPoses, keep_first: bo
     held = np.array(holds, int).reshape(-1, 4)
     palms, normals, closeness = _closed_in(free.palms, free.normals, shape.points, shape.normals, held)
     palms += smoothed(_way_out(shape.distances, palms, closeness), 1.5) * (1 - closeness[..., None] ** 4)
-    return HandTargets(motion.from_object(palms), normals @ motion.R_world_object.mT, closeness)
+    palms = motion.from_object(palms)
+    for hand in range(2) if room else ():
+        moves = moves_out(room, palms[:, hand, None], np.full(1, 2 * SOLVE.hand_room, np.float32))
+        palms[:, hand] += smoothed(moves, 1.5) * (1 - closeness[:, hand, None] ** 4)
+    return HandTargets(palms, normals @ motion.R_world_object.mT, closeness)
 
 
 @inner

@@ -18,7 +18,7 @@ from rog_models.jit import Array, inner
 from rog_models.kernels import array_of, kernel
 from rog_models.motion import Motion
 from rog_models.solve.tuning import SOLVE
-from rog_models.world import World
+from rog_models.world.surroundings import Surroundings
 
 NORMALS = HULL_NORMALS.numpy()
 
@@ -33,7 +33,7 @@ class Obstacle(NamedTuple):
     bounds: Array  # (2, 3)
 
     @classmethod
-    def of(cls, motion: Motion, shape: Shape, world: World) -> "Obstacle":
+    def of(cls, motion: Motion, shape: Shape, world: Surroundings) -> "Obstacle":
         parts = motion.anchor, motion.R_world_object, world.object_height(motion, shape), shape.hull, shape.bounds
         return cls(*map(array_of, parts))
 

@@ -8,13 +8,13 @@ from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.solve.obstacle import Obstacle, overlaps
-from rog_models.world import World
+from rog_models.world.surroundings import Surroundings
 
 DOUBT_COST = 0.05  # Metres, times p (1 - p) for a contact of likelihood p.
 _TOES = tuple(TOES)
 
 
-def correction_needed(motion: Motion, shape: Shape, world: World) -> float:
+def correction_needed(motion: Motion, shape: Shape, world: Surroundings) -> float:
     """Metres: the sum of holding palms' mean gap, twice standing toes' mean step, and the body's mean overlap."""
     gaps = shape.distance(motion.in_object(motion.joints[:, PALMS]))
     bulk = Spheres.along(motion.offsets, "thigh", "shin", "chest", "head")

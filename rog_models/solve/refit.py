@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
@@ -13,10 +14,13 @@ from rog_models.prepared import PreparedObject
 from rog_models.quality import figures
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.grips import HandPoses
+from rog_models.world.clearance import FAR
 
 
 def refit(clip: Interaction, rest_offsets: ArrayLike) -> Interaction:
     """The object moves as it did; the new body keeps the grips and the footsteps."""
+    if clip.moves_others or clip.quality.get("clearance", np.inf) < 100 * FAR - 1e-3:
+        raise QualityError("This clip passes close to other things, which another body might hit. Generate a new one.")
     prepared = PreparedObject.within(clip)
     old = prepared.motion(clip)
     new = replace(old, offsets=torch.from_numpy(checked_offsets(rest_offsets)))
@@ -27,4 +31,5 @@ def refit(clip: Interaction, rest_offsets: ArrayLike) -> Interaction:
         raise QualityError(f"This clip does not suit that body ({'; '.join(found)}). Generate a new one for it.")
     key_points = torch.tensor(clip.key_points - clip.object_anchor)
     about = {"command": clip.command, "seed": clip.seed, "actions": clip.actions, "quality": quality}
-    return prepared.interaction(solved, key_points, action_starts=clip.action_starts, **about)
+    about |= {name: getattr(clip, name) for name in ("action_starts", "part", "part_origin")}
+    return prepared.interaction(solved, key_points, **about).among(clip.others)

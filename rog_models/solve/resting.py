@@ -9,7 +9,7 @@ from torch import Tensor
 
 from rog_models.body.skeleton import FPS
 from rog_models.contacts import Contact
-from rog_models.geometry.rotations import about_z, log, wrapped
+from rog_models.geometry.rotations import about_z, exp, log, wrapped
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.vectors import (
     add,
@@ -24,12 +24,13 @@ from rog_models.geometry.vectors import (
     sub,
     vector,
 )
+from rog_models.geometry.voxels import CEILING
 from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.signals import debounced, differences, dilated, eased, runs, smoothed
 from rog_models.solve.tuning import SOLVE
-from rog_models.world import EMPTY_FLOOR, World
+from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
 
 
 def settle(
@@ -37,7 +38,7 @@ def settle(
     shape: Shape,
     start: Tensor | None = None,
     goal: Tensor | None = None,
-    world: World = EMPTY_FLOOR,
+    world: Surroundings = EMPTY_FLOOR,
     planned: Sequence[Contact] = (),
 ) -> Motion:
     """The motion with clean contacts, and an object that moves only while it is touched.
@@ -63,6 +64,18 @@ def settle(
     anchor, R_world_object = _placed(track, tilt, height, handled)
     anchor[:, 2] += world.support_height(motion.anchor) - shape.underside(R_world_object)
     return replace(motion, anchor=anchor, R_world_object=R_world_object, touching=touching.float())
+
+
+def steadied(motion: Motion, shape: Shape, leeway: Tensor, top: float) -> Motion:
+    """With the object leaning out of its footprint by at most (T,) metres, and staying lower than `top`."""
+    size, R_world_level = shape.bounds[1, 2].item(), about_z(motion.object[:, 2])
+    tilt = log(R_world_level.mT @ motion.R_world_object)
+    tilt *= (leeway / (size * tilt.norm(dim=-1)).clamp_min(1e-6)).clamp_max(1)[:, None]
+    R_world_object, height = R_world_level @ exp(tilt), motion.anchor[:, 2] + shape.underside(motion.R_world_object)
+    headroom = max(top - size, SOLVE.carried_height) if top < CEILING else torch.inf
+    height *= min(headroom / max(height.max().item(), 1e-6), 1)
+    anchor = torch.cat([motion.anchor[:, :2], (height - shape.underside(R_world_object))[:, None]], -1)
+    return replace(motion, anchor=anchor, R_world_object=R_world_object)
 
 
 def _touching(likely: Tensor, moving: Tensor) -> Tensor:

@@ -13,16 +13,21 @@ from rog_models.segment import Segment
 from rog_models.signals import dilated, ease, smoothed
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.gaze import looking
-from rog_models.solve.resting import settle
+from rog_models.solve.resting import settle, steadied
+from rog_models.solve.room import Room
 from rog_models.solve.tuning import SOLVE
-from rog_models.world import World
+from rog_models.world.surroundings import Surroundings
 
 
-def solve_segment(rough: Motion, segment: Segment, world: World, trust_steps: bool, retreat: float = 0.0) -> Motion:
+def solve_segment(
+    rough: Motion, segment: Segment, world: Surroundings, trust_steps: bool, retreat: float = 0.0
+) -> Motion:
     """The clean motion, in the scene frame. While holding on, the person is first moved back by `retreat` metres."""
     shape, before, goal = segment.shape, segment.previous, segment.placed[-1] if segment.is_planned else None
     on_object = [contact for contact in segment.contacts if contact.on == "object"]
     on_object = [contact._replace(start=None) if segment.starts_holding else contact for contact in on_object]
+    room = Room.along(segment.person[segment.lead :], world, segment.top) if world.parts else None
+    rough = rough if segment.leeway is None else steadied(rough, shape, segment.leeway[segment.lead :], segment.top)
     motion = settle(rough, shape, segment.start, goal, world, on_object)
     holding = smoothed(dilated(motion.touching.amax(-1), 12), 6)
     motion = replace(motion, pelvis=motion.pelvis + retreat * holding[:, None] * motion.away)
@@ -31,12 +36,12 @@ def solve_segment(rough: Motion, segment: Segment, world: World, trust_steps: bo
     if segment.person_goal is not None:
         motion = _ended_at(segment.person_goal, motion)
     if before is None and segment.person_start is not None:
-        first = ContactProblem.of(motion[:2], shape, world=world).solve()[:1]
+        first = ContactProblem.of(motion[:2], shape, world=world, room=room).solve()[:1]
         before = first.body_moved(composed(segment.person_start, inverted(first.person[0])))
     if before is not None:
         motion = _continuing(before, motion, shape, world)
     sites = {contact.site for contact in on_object}
-    return ContactProblem.of(motion, shape, None, before is not None, world, sites, trust_steps).solve()
+    return ContactProblem.of(motion, shape, None, before is not None, world, sites, trust_steps, room).solve()
 
 
 def _ended_at(goal: Tensor, motion: Motion) -> Motion:
@@ -48,12 +53,18 @@ def _ended_at(goal: Tensor, motion: Motion) -> Motion:
     return motion.body_moved(composed(motion.person + miss * share[:, None], inverted(motion.person)))
 
 
-def _continuing(before: Motion, motion: Motion, shape: Shape, world: World) -> Motion:
+def _continuing(before: Motion, motion: Motion, shape: Shape, world: Surroundings) -> Motion:
     """The motion with the pose and the velocity of the last frame `before` at its start. Both differences fade."""
     clock = torch.arange(len(motion))
     fading = 1 - ease(clock / SOLVE.first_frame_blend)
-    coasting = clock * (1 - clock / SOLVE.first_speed_blend).clamp_min(0) ** 2
-    last = before[-2:]
+    last, blend = before[-2:], SOLVE.first_speed_blend
+    if abs(last.anchor[-1, 2] - last.anchor[0, 2]) > SOLVE.heaving:  # The generator reverses a lift too abruptly.
+        blend, calm = SOLVE.first_frame_blend, 1 - ease(clock / SOLVE.first_frame_blend)
+        motion = motion.filtered(
+            lambda own: own.lerp(smoothed(own, SOLVE.heave_blur), calm.view(-1, *[1] * (own.ndim - 1)))
+        )
+        motion = replace(motion, touching=motion.touching.round(), planted=motion.planted.round())
+    coasting = clock * (1 - clock / blend).clamp_min(0) ** 2
 
     def offsets(jump: Tensor, their_step: Tensor, own_step: Tensor) -> Tensor:
         return jump * fading.view(-1, *[1] * jump.ndim) + (their_step - own_step) * coasting.view(-1, *[1] * jump.ndim)

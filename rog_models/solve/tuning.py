@@ -39,6 +39,8 @@ class SolveTuning(NamedTuple):
     room_beneath: float = 0.12  # Under an object that is lower than this, there is no way out.
     step_back: float = 0.3  # The farthest that the whole body is moved to free the legs,
     step_back_overlap: float = 0.02  # which leaves this much for the solver.
+    room_gap: float = 0.012  # Left between the body and the world's voxels.
+    room_reach: float = 1.6  # From the person's floor pose, the farthest that the body gets.
     # The object.
     object_blur: float = 1.5
     hover: float = 0.025  # A height under this is noise, and the object rests.
@@ -62,6 +64,8 @@ class SolveTuning(NamedTuple):
     forearm_points: tuple[float, float, float] = 0.1, 0.18, 0.26  # From the wrist towards the shoulder.
     forearm_radius: float = 0.03
     blocked_cost: float = 0.5  # For each metre by which one of those is nearer to the surface.
+    hand_room: float = 0.06  # Round a grip. For each metre by which the world comes nearer,
+    cramped_cost: float = 6.0  # it costs this.
     reaching: int = 11  # Frames in which a hand closes in on its grip, or leaves it.
     reaching_arc: float = 0.05  # How far it then bows out from the surface,
     reaching_gap: float = 0.08  # and how far it keeps clear at first.
@@ -72,11 +76,15 @@ class SolveTuning(NamedTuple):
     swing_clearance: float = 0.025  # The least height of the sole in the middle of a swing,
     highest_swing: float = 0.15  # and the most.
     swerve_height: float = 0.025  # A foot swerves round the object once it is this far up.
+    feet_apart: float = 0.125  # The ankles, sideways,
+    passing: float = 0.17  # while one is less than this ahead of the other.
     toe_bend_height: float = 0.06  # Toes that are lower than this bend to lie on the floor.
     # The first frames, where they are given.
     first_frame_hold: int = 12  # The solver's changes fade in over these frames,
     first_frame_blend: int = 24  # and the given pose fades out over these,
     first_speed_blend: int = 10  # and its velocity over these.
+    heaving: float = 0.012  # After an object that rises or sinks by more in a frame, they are blurred,
+    heave_blur: float = 5.0  # by this.
     committed_step: int = 7  # A foot that lands within these comes down where it is heading.
     goal_blend: int = 45  # The frames in which a miss of the person's goal is made up.
     # The head.

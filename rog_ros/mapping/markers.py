@@ -16,6 +16,7 @@ MAX_DRAWN_TRIANGLES = 20_000  # RViz rebuilds a frame-locked marker for every pi
 _SPHERE, _LINE_STRIP, _LINE_LIST, _SPHERE_LIST, _TRIANGLE_LIST = 2, 4, 5, 7, 11
 _ADD, _DELETE = 0, 2
 _WOOD, _BLUE, _YELLOW, _GREEN = (214, 150, 84), (60, 140, 255), (255, 214, 60), (50, 220, 110)
+_GREY = 188, 194, 204
 _KEY_POINT_SIZE, _CONTACT_SIZE, _PATH_WIDTH, _IDF_WIDTH = 0.025, 0.09, 0.012, 0.003  # Metres.
 _PATH_POINTS = 2000
 _IDF_RANGE = 1.0  # Metres. An IDF line goes from red at no distance to blue at this one.
@@ -38,6 +39,11 @@ def scene_markers(make: Make, clip: Interaction, frames: FrameNames) -> Message:
         _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, _PATH_WIDTH, path[:: clip.frames // _PATH_POINTS + 1]),
     ]
     return make("visualization_msgs/MarkerArray", markers=body + others)
+
+
+def part_marker(make: Make, name: str, vertices: Any, faces: Any, frame: str) -> Message:
+    """A part of the world, in a namespace of its name."""
+    return _marker(make, name, _TRIANGLE_LIST, frame, _GREY, 1, vertices[faces], frame_locked=False)
 
 
 def overlay_markers(make: Make, state: SceneState, frames: FrameNames) -> Message:
@@ -79,7 +85,6 @@ def _marker(
         pose=basics.pose(make, (0, 0, 0)),
         scale=basics.vector(make, (size, size, size)),
         color=make("std_msgs/ColorRGBA", r=red, g=green, b=blue, a=1.0),
-        frame_locked=True,
         points=[make("geometry_msgs/Point", x=x, y=y, z=z) for x, y, z in np.reshape(points, (-1, 3)).tolist()],
-        **more,
+        **{"frame_locked": True} | more,
     )

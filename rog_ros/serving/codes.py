@@ -1,6 +1,6 @@
 """The Status code and message for each way in which a request can fail."""
 
-from rog_models import CommandError, InputError, MeshError, QualityError
+from rog_models import CommandError, InputError, MeshError, NoPathError, QualityError, WorldError
 from rog_ros.msg import Status
 
 MAX_MESSAGE = 1000  # Characters.
@@ -9,6 +9,8 @@ _INPUT_CODES = (
     (MeshError, Status.BAD_MESH),
     (CommandError, Status.BAD_COMMAND),
     (QualityError, Status.POOR_QUALITY),
+    (NoPathError, Status.NO_PATH),
+    (WorldError, Status.BAD_WORLD),
     (InputError, Status.BAD_SCENE),
 )
 # All are RuntimeErrors. The last is oneDNN's, when it has no room for a new kernel.

@@ -7,6 +7,7 @@ from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 
 from rog_models import InputError
+from rog_models.language.locomotion import needs_no_object
 from rog_ros.managed import ManagedNode
 from rog_ros.msg import MotionRequest, Status
 from rog_ros.serving.codes import Refusal, code_and_message
@@ -35,11 +36,12 @@ class _Command:
     goal: _Goal
     seed: int
     height: float
+    part: str
     tracked: TrackedRequest
     last_sent: int  # Nanoseconds since the epoch.
 
     def asks_the_same(self, other: "_Command") -> bool:
-        names = "text", "mesh_hash", "goal", "seed", "height"
+        names = "text", "mesh_hash", "goal", "seed", "height", "part"
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
 
@@ -73,8 +75,8 @@ class CommandTopic:
         mesh_hash, last = meshes.present.hash if meshes.present else "", self._repeated(message.data, sent)
         kept = last.goal if last and (last.tracked.failed or last.mesh_hash == mesh_hash) else _Goal()
         goal, self._goal = self._goal or kept, None
-        seed, height = self._node.setting("seed"), self._node.setting("height")
-        command = _Command(message.data, mesh_hash, goal, seed, height, tracked, sent.estimated)
+        seed, height, part = map(self._node.setting, ("seed", "height", "part"))
+        command = _Command(message.data, mesh_hash, goal, seed, height, part, tracked, sent.estimated)
         if last and not last.tracked.failed and last.asks_the_same(command):
             last.last_sent = sent.estimated
             repeat = Refusal(Status.REPEATED, f"The same command again; see request {last.tracked.id}.")
@@ -91,10 +93,14 @@ class CommandTopic:
         return last if sent.estimated - since < window else None
 
     def _read(self, command: _Command, refusal: Refusal | None) -> ModelInput:
-        model_input = self._dispatcher.read(
-            MotionRequest(commands=[command.text], seed=command.seed, height=command.height)
-        )
+        is_walk, request = needs_no_object([command.text]), MotionRequest(commands=[command.text])
+        request.seed, request.height, request.part = command.seed, command.height, "" if is_walk else command.part
+        model_input = self._dispatcher.read(request)
         if refusal:
             raise refusal
-        whose = "goal" if model_input.mesh else "person_goal"
-        return replace(model_input, options=model_input.options | {whose: command.goal.pose})
+        options = model_input.options | {"person_goal" if is_walk else "goal": command.goal.pose}
+        return replace(model_input, options=options, is_command=self._node.setting("continue_commands"))
+
+    def forget(self) -> None:
+        """So that the next command is no repeat, and has no goal from before."""
+        self._goal = self._last = None

@@ -21,6 +21,7 @@ from rog_ros.serving.outbox import Outbox
 from rog_ros.serving.poses import PoseReader
 from rog_ros.serving.requests import ModelInput, read_request
 from rog_ros.serving.worker import Worker, WorkItem
+from rog_ros.serving.world_topics import WorldTopics
 from rog_ros.wire import make
 
 _PROGRESS_PERIOD = 0.25  # Seconds. More often would push the ends of requests out of the latched statuses.
@@ -54,13 +55,14 @@ class Dispatcher:
         self.poses = PoseReader(node)
         self.inbox = Inbox(node, held=node.setting("autostart"))
         self.meshes = MeshSelector(self.inbox, self._on_mesh)
+        self.world = WorldTopics(node, self.inbox, self.outbox, self.poses)
         self.ends: Counter[int] = Counter()  # How many requests have ended with each code.
         self.fault = ""  # Why the last request failed, if the node was the cause and not the request.
         self._mesh_item: WorkItem | None = None
 
     def read(self, request: MotionRequest) -> ModelInput:
-        """Check a request against the present mesh and TF. Raises InputError."""
-        return read_request(request, self.meshes, self.poses)
+        """Check a request against the present mesh, world and TF. Raises InputError."""
+        return read_request(request, self.meshes, self.poses, self.world.for_request())
 
     def submit(self, tracked: TrackedRequest, read: Callable[[], ModelInput]) -> None:
         """Queue the request that `read` returns. Whatever `read` raises ends the request."""

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PointStamped, Pose, PoseStamped
 from nav_msgs.msg import Path
 
-from rog_models import SceneError
+from rog_models import Place, SceneError
 from rog_ros.managed import ManagedNode
 from rog_ros.mapping import Message
 from rog_ros.mapping.basics import nanoseconds
@@ -26,10 +27,12 @@ class PoseReader:
     def pose(self, name: str, stamped: PoseStamped, with_yaw: bool = True) -> tuple[float, ...]:
         """(x, y, yaw), or (x, y), in metres and radians."""
         T_world_pose = self._in_world(name, stamped)
-        if (tilt := math.degrees(math.acos(min(1, max(-1, T_world_pose[2, 2]))))) > MAX_TILT:
-            raise SceneError(f"{name} is tilted by {tilt:.1f} degrees; it must be level within {MAX_TILT:g}.")
-        yaw = math.atan2(T_world_pose[1, 0], T_world_pose[0, 0])
-        return (*T_world_pose[:2, 3].tolist(), yaw)[: 3 if with_yaw else 2]
+        return (*T_world_pose[:2, 3].tolist(), _yaw(name, T_world_pose))[: 3 if with_yaw else 2]
+
+    def place(self, name: str, frame: str, stamp: Message | None, pose: Pose) -> Place:
+        """At any height. Without a stamp, by the latest transform."""
+        T_world_pose = self._transformed(name, frame, stamp or Time(), pose)
+        return Place(*T_world_pose[:3, 3].tolist(), yaw=_yaw(name, T_world_pose))
 
     def pose_if_given(self, name: str, stamped: PoseStamped, with_yaw: bool = True) -> tuple[float, ...] | None:
         """As `pose`, but None for a message that was left at its defaults."""
@@ -58,12 +61,21 @@ class PoseReader:
         world, tolerance = self._node.setting("world_frame"), self._node.setting("transform_tolerance")
         return self._transforms.lookup(world, frame, nanoseconds(stamp), tolerance)
 
-    def _in_world(self, name: str, stamped: PoseStamped) -> Matrix:
-        world, frame = self._node.setting("world_frame"), stamped.header.frame_id
-        T_frame_pose = as_matrix(name, stamped.pose.position, stamped.pose.orientation)
+    def _transformed(self, name: str, frame: str, stamp: Message, pose: Pose) -> Matrix:
+        T_frame_pose = as_matrix(name, pose.position, pose.orientation)
         if not frame:
-            raise SceneError(f"{name} has no frame_id; name its frame, such as {world!r}.")
-        T_world_pose = self._transform(frame, stamped.header.stamp) @ T_frame_pose
+            raise SceneError(f"{name} has no frame_id; name its frame, such as {self._node.setting('world_frame')!r}.")
+        return self._transform(frame, stamp) @ T_frame_pose
+
+    def _in_world(self, name: str, stamped: PoseStamped) -> Matrix:
+        world = self._node.setting("world_frame")
+        T_world_pose = self._transformed(name, stamped.header.frame_id, stamped.header.stamp, stamped.pose)
         if abs(z := T_world_pose[2, 3]) > MAX_HEIGHT:
             raise SceneError(f"{name} is at z={z:.3g} m in {world!r}; it must be on the floor within {MAX_HEIGHT} m.")
         return T_world_pose
+
+
+def _yaw(name: str, T_world_pose: Matrix) -> float:
+    if (tilt := math.degrees(math.acos(min(1, max(-1, T_world_pose[2, 2]))))) > MAX_TILT:
+        raise SceneError(f"{name} is tilted by {tilt:.1f} degrees; it must be level within {MAX_TILT:g}.")
+    return math.atan2(T_world_pose[1, 0], T_world_pose[0, 0])

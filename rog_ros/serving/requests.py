@@ -1,11 +1,11 @@
 """A MotionRequest as the model's arguments. What is oversized or malformed is refused without queueing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from rog_models import CommandError, SceneError
+from rog_models import CommandError, SceneError, World
 from rog_models.body.skeleton import JOINTS
 from rog_models.language.locomotion import needs_no_object
 from rog_models.language.reader import MAX_ACTIONS, MAX_CHARACTERS
@@ -21,15 +21,18 @@ MOST_POINTS = 256  # Of `via`, each of which is transformed on its own. A `path`
 class ModelInput:
     """A checked request, with its poses in the world frame."""
 
-    mesh: ReceivedMesh | None  # None for a person who only walks or stands.
+    mesh: ReceivedMesh | None  # None for a person who only walks or stands, or handles a `part`.
     commands: list[str]
     options: dict[str, Any]  # Keywords of `Synthesizer.generate`.
     count: int = 1
     after: tuple[str, int, float] | None = None  # A request's id, one of its variations, and a time in it or -1.
     with_paths: bool = False
+    world: World = field(default_factory=World)  # As it was when the request came.
+    part: str = ""  # The object, if it is a part of that.
+    is_command: bool = False  # Whether it came by topic, and so goes on from the one before.
 
 
-def read_request(request: MotionRequest, meshes: MeshSelector, poses: PoseReader) -> ModelInput:
+def read_request(request: MotionRequest, meshes: MeshSelector, poses: PoseReader, world: World) -> ModelInput:
     _check_sizes(request)
     options = {
         "object_at": poses.pose_if_given("object_at", request.object_at),
@@ -46,8 +49,13 @@ def read_request(request: MotionRequest, meshes: MeshSelector, poses: PoseReader
     }
     after = (request.after, request.after_variation, request.after_time) if request.after else None
     is_given = request.mesh.vertices or request.mesh.faces or request.mesh.hash
-    mesh = meshes.for_request(request.mesh) if is_given or not needs_no_object(request.commands) else None
-    return ModelInput(mesh, list(request.commands), options, request.count, after, request.with_paths)
+    if is_given and request.part:
+        raise SceneError("Give a mesh or a part, not both.")
+    needs_mesh = is_given or not (request.part or needs_no_object(request.commands))
+    mesh = meshes.for_request(request.mesh) if needs_mesh else None
+    return ModelInput(
+        mesh, list(request.commands), options, request.count, after, request.with_paths, world, request.part
+    )
 
 
 def _check_sizes(request: MotionRequest) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import distance_transform_edt, gaussian_filter1d, maximum_filter1d
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.skeleton import WRISTS
@@ -92,6 +92,14 @@ class Finger:
 
 def finger_rotations(rig: Rig, bones: dict[str, int], clip: Interaction) -> dict[int, Array]:
     """The (T, 3, 3) rotations in the world, away from the T-pose, of the fingers' nodes and of their hands'."""
+    if clip.others:  # Each frame follows the object whose touch is nearest in time.
+        clips = clip.by_object()
+        waits = [
+            distance_transform_edt(~each.contacts.any(axis=1)) if each.contacts.any() else np.full(clip.frames, np.inf)
+            for each in clips
+        ]
+        chosen, own = np.argmin(waits, axis=0), [finger_rotations(rig, bones, each) for each in clips]
+        return {node: np.stack([each[node] for each in own])[chosen, np.arange(clip.frames)] for node in own[0]}
     surface = Surface(clip.object_vertices, clip.object_faces) if clip.has_object else None
     rotations = dict[int, Array]()
     for hand, side in enumerate(SIDES):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
+from rog_models.datafile import read_data, typed
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_models.language.locomotion import needs_no_object
-from rog_tools.commands.datafile import read_data, typed
-from rog_tools.commands.options import BodyOptions, Outputs
+from rog_tools.commands.options import BodyOptions, Outputs, WorldOptions
 from rog_tools.commands.outputs import check_outputs
 from rog_tools.export import export, fitted, format_of
 
@@ -25,9 +25,9 @@ FloorPose = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X Y [YAW]")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(BodyOptions):
+class Job(BodyOptions, WorldOptions):
     mesh: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="MESH")] = None
-    """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file. Leave it out for a person who only walks or stands."""
+    """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file, or the name of a part of --world. A walk needs none."""
     command: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="COMMAND")] = ()
     """What to do, in quotes. Several commands are done in a row."""
     output: Outputs = ()
@@ -93,14 +93,15 @@ class Job(BodyOptions):
             raise InputError(
                 'Give a mesh and a command, such as: chair.glb "lift the chair". Only "walk" needs no mesh.'
             )
-        if mesh is not None and not mesh.is_file():
+        if mesh is not None and not mesh.is_file() and self.world is None:
             raise InputError(f"The mesh file {mesh} does not exist.")
         if (self.via and self.path) or (self.after_time is not None and not self.after):
             raise InputError(
                 "Give --via or --path, not both." if self.via and self.path else "--after-time needs --after."
             )
         check_outputs(self.outputs, self.inputs)
-        body = self.body()
+        body, world = self.body(), self.loaded_world()
+        source = world[mesh.name] if world and mesh and not mesh.is_file() else mesh
         if body and self.rest_offsets:
             raise InputError("--rest-offsets sets the body, so it goes with neither --avatar nor --smplx-model.")
         offsets = self.rest_offsets and read_data(self.rest_offsets, list[tuple[float, float, float]])
@@ -115,17 +116,17 @@ class Job(BodyOptions):
             after = fitted(Interaction.load(self.after), body)
             request["after"] = after if self.after_time is None else after.until(self.after_time)
         command = texts[0] if len(texts) == 1 else list(texts)
-        clips = rog().variations(mesh, command, self.count, progress=progress, **request)
+        clips = rog().variations(source, command, self.count, world=world, progress=progress, **request)
         for variation, clip in enumerate(clips):
             for path in self.files(variation):
                 progress(f"writing {path.name}", 1)
-                export(clip, path, body)
+                export(clip, path, body, self.shown_in(path, world))
         return clips
 
 
 def _in_full(name: str, value: Any) -> Any:
     """A short form as its field's type: one command or output as a list, and numeric `units` or `up` as text."""
-    if name in ("units", "up"):
+    if name in ("units", "up", "world_units", "world_up"):
         parts = value if isinstance(value, list) else [value]
         return ",".join(map(str, parts)) if all(isinstance(part, str | int | float) for part in parts) else value
     return [value] if name in ("command", "output") and isinstance(value, str) else value

@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rog_models.datafile import read_data
 from rog_models.errors import InputError
-from rog_tools.commands.datafile import read_data
 from rog_tools.commands.job import Job
 from rog_tools.commands.outputs import real_name
 

@@ -1,19 +1,21 @@
 """The options that several subcommands share."""
 
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import tyro
 
 from rog_models.body.smplx import SmplxBody
+from rog_models.datafile import read_data
 from rog_models.errors import InputError
 from rog_tools.avatar.avatar import Avatar
-from rog_tools.commands.datafile import read_data
-from rog_tools.export import FORMATS, Body
+from rog_tools.export import FORMATS, Body, format_of
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
+    from rog_models.world.world import World
 
 Outputs = Annotated[
     tyro.conf.UseAppendAction[tuple[Path, ...]],
@@ -69,6 +71,33 @@ class BodyOptions:
         if self.avatar:
             return load_avatar(self.avatar, self.bone_map, self.height)
         return SmplxBody.load(self.smplx_model, self.betas) if self.smplx_model else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorldOptions:
+    world: Path | None = None
+    """The rooms: a mesh scene, a Gazebo .world or .sdf, or a Nav2 map's .yaml. Pictures show it."""
+    world_units: str | None = None
+    """A mesh scene's units, such as cm."""
+    world_up: str | None = None
+    """Its up axis, such as z."""
+    with_world: bool = False
+    """Put the world into a .glb too."""
+
+    def loaded_world(self) -> "World | None":
+        if self.world is None and (self.with_world or self.world_units or self.world_up):
+            raise InputError("--with-world, --world-units and --world-up need --world.")
+        return self.world and _load_world(self.world, self.world_units, self.world_up)
+
+    def shown_in(self, output: Path, world: "World | None") -> "World | None":
+        return world if self.with_world or format_of(output) != ".glb" else None
+
+
+@lru_cache(maxsize=2)  # The jobs of a list share theirs.
+def _load_world(path: Path, units: str | None, up: str | None) -> "World":
+    from rog_models.world.world import World
+
+    return World.load(path, units=units, up=up)
 
 
 def load_avatar(path: Path, bone_map: Path | None, height: float | None) -> Avatar:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,11 @@ from rog_tools.avatar.names import MIXAMO_JOINTS
 from rog_tools.formats.axes import R_YUP_BODY, R_YUP_WORLD, body_rotations, continuous_quaternions
 from rog_tools.formats.gltf import INDEX_DATA, VERTEX_DATA, Gltf, Json
 
+if TYPE_CHECKING:
+    from rog_models.world.part import Part
+
 OBJECT_COLOR = (222, 158, 88)  # sRGB, for an object with no materials.
+WORLD_COLOR = (188, 194, 204)
 _GAMMA = 2.2  # From sRGB to the linear colours of glTF.
 _ROUGHNESS = 0.6
 
@@ -42,14 +46,21 @@ def figure_scene(clip: Interaction, figure: Mannequin) -> tuple[Gltf, Tracks]:
     return document, tracks | {(0, "translation"): clip.joint_positions[:, 0] @ R_YUP_WORLD.T}
 
 
-def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> None:
-    """Add the object, if there is one, to a body's scene, and make the clip its one animation."""
-    if clip.has_object:
-        node, positions = _add_object(document, clip), clip.object_position @ R_YUP_WORLD.T
-        rotations = R_YUP_WORLD @ Rotation.from_quat(clip.object_rotation).as_matrix() @ R_YUP_WORLD.T
+def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks, scenery: Sequence["Part"] = ()) -> None:
+    """Add the objects and the parts of a world to a body's scene, and make the clip its one animation."""
+    for each in reversed(clip.by_object()):
+        node = _add_object(document, each, (each.part if clip.others else "") or "Object")
+        positions = each.object_position @ R_YUP_WORLD.T
+        rotations = R_YUP_WORLD @ Rotation.from_quat(each.object_rotation).as_matrix() @ R_YUP_WORLD.T
         first = {"translation": positions[0].tolist(), "rotation": continuous_quaternions(rotations)[0].tolist()}
         document["nodes"][node].update(first)
         tracks = tracks | {(node, "translation"): positions, (node, "rotation"): rotations}
+    if scenery:
+        children = [
+            document.add("nodes", _mesh_node(document, part.name, part.vertices, part.mesh.faces, WORLD_COLOR))
+            for part in scenery
+        ]
+        document.roots.append(document.add("nodes", {"name": "World", "children": children}))
     name_uniquely(document, first=[node for node, _ in tracks])
     times = document.add_array(clip.times.astype(np.float32))
     channels, samplers = list[Json](), list[Json]()
@@ -60,7 +71,8 @@ def write_glb(clip: Interaction, path: Path, document: Gltf, tracks: Tracks) -> 
         keys = continuous_quaternions(values) if kind == "rotation" else values.astype(np.float32)
         channels.append({"sampler": len(samplers), "target": {"node": node, "path": kind}})
         samplers.append({"input": times, "output": document.add_array(keys)})
-    extras = {"seed": str(clip.seed), "contacts": clip.contacts.T.astype(int).tolist()}
+    contacts = np.any([clip.contacts, *(other.contacts for other in clip.others)], axis=0)
+    extras = {"seed": str(clip.seed), "contacts": contacts.T.astype(int).tolist()}
     document.json["animations"] = [{"name": clip.command, "channels": channels, "samplers": samplers, "extras": extras}]
     document.json["asset"] = document.json.get("asset", {}) | {"version": "2.0", "generator": "rog_ros"}
     path.write_bytes(document.glb())
@@ -93,17 +105,24 @@ def _add_figure(document: Gltf, figure: Mannequin) -> int:
     return document.add("meshes", {"name": "Body", "primitives": primitives})
 
 
-def _add_object(document: Gltf, clip: Interaction) -> int:
-    """Add the root node `Object`, with the object's own materials if it has any, and return its index."""
-    node: Json = {"name": "Object"}
+def _add_object(document: Gltf, clip: Interaction, name: str) -> int:
+    """Add a root node for the object, with its own materials if it has any, and return its index."""
     if clip.object_glb:
-        node["children"] = document.merge_scene(Gltf.parse(clip.object_glb))
+        node = {"name": name, "children": document.merge_scene(Gltf.parse(clip.object_glb))}
     else:
-        vertices = {"POSITION": clip.object_vertices @ R_YUP_WORLD.T.astype(np.float32)}
-        primitive = _primitive(document, vertices, clip.object_faces, np.array(OBJECT_COLOR))
-        node["mesh"] = document.add("meshes", {"name": "Object", "primitives": [primitive]})
+        node = _mesh_node(document, name, clip.object_vertices, clip.object_faces, OBJECT_COLOR)
     document.roots.append(document.add("nodes", node))
     return document.roots[-1]
+
+
+def _mesh_node(
+    document: Gltf, name: str, vertices: NDArray[np.floating], faces: NDArray[np.integer], color: tuple[int, ...]
+) -> Json:
+    """Add a mesh of one colour, from vertices with Z up, and give a node for it."""
+    primitive = _primitive(
+        document, {"POSITION": (vertices @ R_YUP_WORLD.T).astype(np.float32)}, faces, np.array(color)
+    )
+    return {"name": name, "mesh": document.add("meshes", {"name": name, "primitives": [primitive]})}
 
 
 def _primitive(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -12,11 +13,14 @@ from rog_models.interaction import Interaction
 from rog_tools.render.renderer import ClipRenderer
 from rog_tools.render.shading import BACKGROUND
 
+if TYPE_CHECKING:
+    from rog_models.world.part import Part
+
 GIF_FPS = 20  # A GIF counts in hundredths of a second, so 30 cannot be met.
 LONGEST_GIF = 300  # Seconds. Its pictures are all held in memory.
 _INK = (40, 48, 62)
 _TITLE_HEIGHT, _TITLE_FONT_SIZE, _MARGIN = 22, 15, 6  # Pixels.
-_STILL_CAMERA_TRAVEL = 2.5  # Metres. In a GIF, the camera follows a person who goes further.
+_STILL_CAMERA_TRAVEL = 2.5, 7.0  # Metres, without and with scenery. A GIF's camera follows one who goes further.
 
 
 def sheet(
@@ -28,11 +32,13 @@ def sheet(
     size: tuple[int, int] = (240, 260),
     azimuth: float | None = None,
     figure: Mannequin | None = None,
+    scenery: Sequence["Part"] = (),
 ) -> Image.Image:
     """A labelled row for each clip: `frames` evenly spaced pictures or the listed ones, then one from above.
 
     Hands and feet are red while they are on the object. Left footsteps are blue and right ones pink; the object's
     path is orange. A floor tile is 0.5 m. `azimuth` places the camera in the world, in radians from +X.
+    `scenery` is the parts of a world, such as `world.around(clip).parts`.
     """
     titles = [f"{clip.command} (seed {clip.seed})" for clip in clips] if labels is None else labels
     if not clips or len(titles) != len(clips):
@@ -42,7 +48,7 @@ def sheet(
     page = Image.new("RGB", (columns * width, len(clips) * height), BACKGROUND)
     pen = ImageDraw.Draw(page)
     for row, (clip, title) in enumerate(zip(clips, titles, strict=True)):
-        renderer, top = ClipRenderer(clip, figure, contacts=True), row * height + _TITLE_HEIGHT
+        renderer, top = ClipRenderer(clip, figure, contacts=True, scenery=scenery), row * height + _TITLE_HEIGHT
         shown = np.linspace(0, clip.frames - 1, frames).round().astype(int) if isinstance(frames, int) else frames
         for column, picture in enumerate(renderer.from_side(list(shown), size, follow=True, azimuth=azimuth)):
             page.paste(picture, (column * width, top))
@@ -54,7 +60,11 @@ def sheet(
 
 
 def write_gif(
-    clip: Interaction, path: Path, figure: Mannequin | None = None, size: tuple[int, int] = (480, 360)
+    clip: Interaction,
+    path: Path,
+    figure: Mannequin | None = None,
+    size: tuple[int, int] = (480, 360),
+    scenery: Sequence["Part"] = (),
 ) -> None:
     """Write the clip from the side as a GIF that loops and plays in real time."""
     if clip.duration > LONGEST_GIF:
@@ -63,7 +73,7 @@ def write_gif(
         )
     frames = np.arange(0, clip.frames - 0.5, clip.fps / GIF_FPS).round().astype(int).tolist()
     travel = np.linalg.norm(np.ptp(clip.joint_positions[:, 0, :2], axis=0))
-    renderer, follow = ClipRenderer(clip, figure), bool(travel > _STILL_CAMERA_TRAVEL)
+    renderer, follow = ClipRenderer(clip, figure, scenery=scenery), bool(travel > _STILL_CAMERA_TRAVEL[bool(scenery)])
     # One palette for all frames keeps still pixels the same, which the format then leaves out.
     samples = renderer.from_side(frames[:: len(frames) // 4 + 1], size, follow)
     palette = Image.fromarray(np.concatenate(list(samples))).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)

@@ -61,6 +61,12 @@ class Actor:
         self._object = scene.add_frame(f"{name}/object", show_axes=False)
         if clip.has_object:
             add_object(scene, f"{name}/object/mesh", clip.object_vertices, clip.object_faces, clip.object_glb)
+        self._placed = [(clip, self._object)]
+        for number, other in enumerate(clip.others):
+            self._placed.append((other, scene.add_frame(f"{name}/other/{number}", show_axes=False)))
+            add_object(
+                scene, f"{name}/other/{number}/mesh", other.object_vertices, other.object_faces, other.object_glb
+            )
         self._dots = scene.add_point_cloud(
             f"{name}/object/key_points", clip.key_points, _KEY_POINT_COLOR, point_size=0.025, point_shape="circle"
         )
@@ -84,7 +90,8 @@ class Actor:
         self._caption.position = self._caption_path[frame]
         for bone, part in self._parts:
             part.position, part.wxyz = joints[bone], self._wxyz[frame, bone]
-        self._object.position, self._object.wxyz = clip.object_position[frame], np.roll(clip.object_rotation[frame], 1)
+        for each, node in self._placed:
+            node.position, node.wxyz = each.object_position[frame], np.roll(each.object_rotation[frame], 1)
         for ball, joint, touching in zip(self._contacts, LIMB_JOINTS, clip.contacts[frame], strict=True):
             ball.position, ball.visible = joints[joint], bool(contacts and touching)
         self._idf.visible = self._dots.visible = idf and clip.has_object

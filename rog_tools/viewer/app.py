@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 from rog_models.body.skeleton import FPS
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
+from rog_models.world.world import World
 from rog_tools.export import Body
 from rog_tools.viewer.controller import Controller
 from rog_tools.viewer.server import PrivateServer
@@ -41,8 +42,16 @@ class Viewer:
         self._controller.close()
         self._server.stop()
 
-    def start(self, clips: list[Interaction], namespace: str | None) -> None:
-        """Play saved clips, and follow the generator in a ROS namespace. With neither, get ready to generate."""
+    def start(
+        self, clips: list[Interaction], namespace: str | None, world: World | None = None, with_world: bool = False
+    ) -> None:
+        """Play saved clips, and follow the generator in a ROS namespace. With neither, get ready to generate.
+
+        With `with_world`, a downloaded GLB has the world too.
+        """
+        self._controller.with_world = with_world
+        if world:
+            self._controller.rooms.show(world)
         if clips:
             self._controller.play("the saved files" if len(clips) > 1 else "the saved file", clips)
         else:

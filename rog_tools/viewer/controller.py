@@ -17,6 +17,9 @@ import viser
 
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
+from rog_models.mesh_io.formats import FORMATS as MESH_FORMATS
+from rog_models.world.part import Part
+from rog_models.world.world import World
 from rog_tools.export import FORMATS, Body, export, fitted
 from rog_tools.viewer import uploads
 from rog_tools.viewer.camera import Cameras
@@ -27,6 +30,7 @@ from rog_tools.viewer.objects import ObjectSource
 from rog_tools.viewer.playback import MAX_CLIPS, Playback
 from rog_tools.viewer.preview import Preview
 from rog_tools.viewer.results import Result, ResultList
+from rog_tools.viewer.rooms import Rooms
 from rog_tools.viewer.status import Status
 from rog_tools.viewer.wording import in_page_names
 
@@ -47,6 +51,7 @@ class Controller:
         self._synthesizer, self._body = cache(synthesizer), body
         self._person = {"rest_offsets": body.rest_offsets} if body else {"height": height}
         self.status, self._cameras, self._preview = Status(server), Cameras(server), Preview(server.scene)
+        self.rooms, self.with_world = Rooms(server.scene, self._on_part, self._on_floor), False
         self._form = form = RequestForm(server, self._mark_moved)
         with server.gui.add_folder("Result", visible=False) as self._result_folder:
             with server.gui.add_folder(None):  # To line it up with the folder below.
@@ -61,6 +66,7 @@ class Controller:
         self._screen, self._closing = threading.RLock(), False
         self._use(ObjectSource.demo())
         form.upload.on_upload(self._on_upload)
+        form.upload_world.on_upload(self._on_world)
         form.demo.on_click(self._on_demo)
         form.units.on_update(self._on_mesh_option)
         form.up.on_update(self._on_mesh_option)
@@ -120,6 +126,27 @@ class Controller:
         self._use(sources[0])
         self._views.submit(f"reading {name}", play)
 
+    async def _on_world(self, event: viser.GuiEvent) -> None:
+        def load(upload: viser.UploadedFile) -> str:
+            (file, *_) = uploads.files_in(upload)
+            if (
+                Path(file.name).suffix.lower().removeprefix(".") not in MESH_FORMATS
+            ):  # Others name files on this machine.
+                raise InputError(
+                    "Rooms are loaded here from a mesh file. For others, start with `rog view --world FILE`."
+                )
+            self.rooms.show(uploads.read(file, World.load))
+            self._fit_view()
+            return f"Loaded {file.name}. Click an object, and then the floor where it is to go."
+
+        self._views.submit("reading the rooms", partial(load, event.target.value))
+
+    def _on_part(self, part: Part) -> None:
+        self._open_object(ObjectSource.of_part(part))
+
+    def _on_floor(self, x: float, y: float) -> None:
+        self.status.say(f"{self._form.set_goal(x, y)} is at ({x:.2f}, {y:.2f}). Press Generate.")
+
     async def _on_demo(self, _: viser.GuiEvent) -> None:
         self._open_object(ObjectSource.demo())
 
@@ -157,7 +184,7 @@ class Controller:
 
     def _mark_moved(self, mark: Mark, settled: bool) -> None:
         if mark.place is OBJECT:
-            self._preview.move(mark.pose)
+            self._place_preview()
         if settled or (mark.place is OBJECT and self._preview.mesh is None):
             self._views.submit("", partial(self._follow_mark, mark, settled))
 
@@ -168,6 +195,10 @@ class Controller:
             self._preview.show(source.mesh if wanted else None)
         if settled:
             self._fit_view(only_if_hidden=True)
+
+    def _place_preview(self) -> None:
+        part = self._source.part
+        self._preview.move(self._form.marked_places().get(OBJECT) or (part and part.place.floor_pose))
 
     def _use(self, source: ObjectSource) -> None:
         self._source = source
@@ -182,6 +213,7 @@ class Controller:
         mesh = source.mesh
         with self._screen:
             if self._source.is_same_object(source):
+                self._place_preview()
                 self._preview.show(mesh)
                 self._show(None)
         size = " x ".join(f"{edge:.2f}" for edge in mesh.size)
@@ -195,7 +227,8 @@ class Controller:
                 raise InputError("The viewer is stopping.")
             self.status.progress(stage, fraction)
 
-        mesh, options = source.mesh if request.needs_object else None, request.options | self._person
+        mesh = (source.part or source.mesh) if request.needs_object else None
+        options = request.options | self._person | {"world": self.rooms.world}
         clips = self._synthesizer().variations(mesh, request.command, request.count, progress=progress, **options)
         return f"Done. {self._keep(Result(request.command, clips, [source] * len(clips), request.places))}"
 
@@ -213,6 +246,8 @@ class Controller:
                 return False
             self.playback.play(result.clips if result else [], result.places if result else {})
             self._results.select(result)
+            shown = [each.part for each in result.clips[0].by_object()] if result else []
+            self.rooms.hide({*shown, *([self._source.part.name] if self._source.part and not result else [])})
             if result:
                 self._preview.show(None)
             self._fit_view(with_marks=not result)
@@ -223,6 +258,7 @@ class Controller:
         points = [
             self.playback.points(),
             preview,
+            self.rooms.points,
             *(np.add((*pose[:2], 0), _ROOM_ROUND_MARK) for pose in places.values()),
         ]
         if len(preview) and not only_if_hidden:
@@ -237,8 +273,9 @@ class Controller:
         return [fitted(clip, self._body) for clip in clips]
 
     def _send(self, client: viser.ClientHandle, clip: Interaction, name: str) -> str:
+        world = self.rooms.world if self.with_world or not name.endswith(".glb") else None
         with tempfile.TemporaryDirectory() as folder:
-            export(clip, path := Path(folder, name), self._body)
+            export(clip, path := Path(folder, name), self._body, world)
             client.send_file_download(name, path.read_bytes(), save_immediately=True)
         return f"Sent {name}."
 

@@ -59,6 +59,7 @@ class RequestForm:
         gui.add_html(_DROP_HINT)
         self.upload = gui.add_upload_button("Choose a file")
         self.demo = gui.add_button("Back to the demo chair", color="gray")
+        self.upload_world = gui.add_upload_button("Load rooms", color="gray", hint="A mesh scene, such as a GLB")
         self._object_name = gui.add_html("")
         with gui.add_form(None) as self.submit:
             self._command = gui.add_text("Command", "lift the chair")
@@ -76,6 +77,12 @@ class RequestForm:
     def show_object(self, source: ObjectSource) -> None:
         self._object_name.content = as_html(f"Object: {source.name}")
         self.units.value, self.up.value = source.units or AS_IN_FILE, source.up or AS_IN_FILE
+
+    def set_goal(self, x: float, y: float) -> str:
+        """The object's or, for a walk, the person's. Gives the mark's label."""
+        place = WALK_TO if needs_no_object([self._command.value]) else GOAL
+        next(mark for mark in self._marks if mark.place is place).put_at(x, y)
+        return place.label
 
     def marked_places(self) -> dict[Place, Pose]:
         """The ticked places whose fields hold numbers."""

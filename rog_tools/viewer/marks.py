@@ -90,9 +90,21 @@ class Mark:
         position = (typed_number(field, MAX_METRES) for field in self._fields[:2])
         return *position, *(math.radians(typed_number(field)) for field in self._fields[2:] if field.value.strip())
 
+    def put_at(self, x: float, y: float) -> None:
+        """Tick it, and set its position."""
+        self._used.value = True
+        self._write(x, y)
+        self._follow_fields()
+
+    def _write(self, *position: float) -> None:
+        for field, metres in zip(self._fields, position, strict=False):
+            field.value = f"{round(metres, 2) + 0:g}"
+
     async def _typed(self, event: viser.GuiEvent) -> None:
-        if event.client is None:  # `_dragged` wrote it.
-            return
+        if event.client is not None:  # Otherwise `_write` did it.
+            self._follow_fields()
+
+    def _follow_fields(self) -> None:
         self._handle.visible = self._used.value
         for field in self._fields:
             field.visible = self._used.value
@@ -105,8 +117,7 @@ class Mark:
     async def _dragged(self, event: viser.TransformControlsEvent) -> None:
         if event.phase == "start":
             return
-        for field, metres in zip(self._fields, self._handle.position[:2].tolist(), strict=False):
-            field.value = f"{round(metres, 2) + 0:g}"
+        self._write(*self._handle.position[:2].tolist())
         if self._handle_degrees() != self._yaw_of_handle:  # Moving it without turning it leaves an empty yaw empty.
             self._yaw_of_handle = self._handle_degrees()
             self._fields[2].value = str(self._yaw_of_handle)

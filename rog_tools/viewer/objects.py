@@ -12,6 +12,7 @@ from rog_models.geometry.furniture import demo_object
 from rog_models.geometry.mesh import ObjectMesh, mesh_from_arrays
 from rog_models.geometry.reading import load_mesh
 from rog_models.interaction import Interaction
+from rog_models.world.part import Part
 from rog_tools.viewer import uploads
 
 
@@ -27,6 +28,7 @@ class ObjectSource:
     file: UploadedFile | None = None
     units: str | None = None
     up: str | None = None
+    part: Part | None = None
 
     @classmethod
     def demo(cls) -> Self:
@@ -42,6 +44,10 @@ class ObjectSource:
             return replace(mesh, units=clip.units, up=clip.up, glb=clip.object_glb)
 
         return cls(f"the object of {name}", make)
+
+    @classmethod
+    def of_part(cls, part: Part) -> Self:
+        return cls(part.name, lambda: part.mesh, part=part)
 
     def followed_by(self, file: UploadedFile) -> "ObjectSource":
         """The source for the next mesh file, which never takes the settings of another file."""

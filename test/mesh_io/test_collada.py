@@ -132,7 +132,7 @@ def test_each_kind_of_polygon_list(tmp_path, tag, lists, area):
     points = np.vstack([3 * square, square + np.array([1, 1, 0])])
     (tmp_path / "a.dae").write_text(dae(surfaces=f"<{tag}>{CORNER}{lists}</{tag}>", points=points))
     bottom, top = read_file(tmp_path / "a.dae")[0].parts
-    assert (bottom.name, top.name, bottom.mesh is top.mesh) == ("bottom", "top", True)
+    assert (bottom.node.name, top.node.name, bottom.mesh is top.mesh) == ("bottom", "top", True)
     assert bottom.mesh.area == pytest.approx(area)
     assert (bottom.mesh.triangles_cross[:, 2] >= 0).all()
 

@@ -95,8 +95,12 @@ def test_a_long_carry_along_a_planners_path_has_one_hold_and_no_seams(rog, chair
     clip = rog.generate(chair, "carry it", seed=0, via=cells)
     assert len(runs(torch.from_numpy(clip.contacts[:, 0]))) == 1 and clip.anchor_path[300:-300, 2].min() > 0.1
     assert torch.cdist(torch.tensor(cells).float(), torch.tensor(clip.anchor_path[:, :2])).amin(1).max() < 0.1
-    jolts = np.linalg.norm(np.diff(clip.joint_positions, 2, axis=0), axis=-1).mean(-1)[300:-300]
-    assert jolts.max() < 1.5 * np.percentile(jolts, 95)
+    jolts = np.linalg.norm(np.diff(clip.joint_positions, 2, axis=0), axis=-1).mean(-1)
+    is_seam = np.zeros(len(jolts), bool)
+    for start, _ in windows_of(clip.frames // 3 + 1, 56)[1:]:
+        is_seam[3 * start + 9 : 3 * start + 27] = True
+    at_seams, between = (np.percentile(jolts[300:-300][own[300:-300]], (50, 95, 100)) for own in (is_seam, ~is_seam))
+    assert (at_seams < 1.2 * between).all()
 
 
 def test_standing_is_alive_and_keeps_its_feet(rog):
@@ -164,9 +168,7 @@ def test_words_ask_to_walk_and_stand(rog, chair, command, actions):
     assert rog.generate(chair, command, seed=0).actions == actions
 
 
-@pytest.mark.parametrize(
-    "command", ["pick it up and wait", "walk slowly", "walk to the door", "run"]
-)
+@pytest.mark.parametrize("command", ["pick it up and wait", "walk slowly", "walk to the door", "run"])
 def test_words_that_a_walk_would_drop_are_refused(rog, chair, command):
     with pytest.raises(CommandError):
         rog.generate(chair, command)

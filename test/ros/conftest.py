@@ -22,6 +22,6 @@ def client(generator):
     """The shared generator, with the chair as its mesh and no memory of the last command."""
     from benchmarks.ros_client import CHAIR
 
-    assert generator.set(repeat_window=0.0, seed=0, device="cpu").successful
+    assert generator.set(repeat_window=0.0, seed=0, device="cpu", continue_commands=False).successful
     assert generator.send_mesh(CHAIR.vertices, CHAIR.faces).code == 0
     return generator

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from rog_models import InputError, Interaction
 from rog_models.body.skeleton import body_height
+from rog_models.datafile import read_data
 from rog_models.geometry.furniture import demo_object
 from rog_tools.cli import main
-from rog_tools.commands.datafile import read_data
 from rog_tools.commands.job import Job
 from rog_tools.commands.job_list import JobList
 from rog_tools.commands.outputs import check_outputs

@@ -11,7 +11,7 @@ from rog_models import InputError
 from rog_models.body.skeleton import PALMS
 from rog_models.diffusion.features import Features
 from rog_models.geometry.rotations import exp
-from rog_models.world import EMPTY_FLOOR
+from rog_models.world.surroundings import EMPTY_FLOOR
 from training import preparation
 from training.action_set import ActionSet, by_action
 from training.augment import drawing

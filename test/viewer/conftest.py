@@ -23,6 +23,7 @@ expect.set_options(timeout=PATIENCE)
 COLORS = {
     "person": lambda r, g, b: (b > r + 45) & (g > r + 35) & (b > g),
     "object": lambda r, g, b: (r > g + 10) & (g > b + 20),
+    "movable part": lambda r, g, b: (g > r + 10) & (r > b + 10),
     "contacts": lambda r, g, b: (g > r + 35) & (g > b + 25),
     "field": lambda r, g, b: (r > g + 12) & (b > g + 12),
     "x arrow": lambda r, g, b: (r > 220) & (g < 90) & (b < 150),

@@ -14,6 +14,9 @@ import trimesh
 from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
 
+from rog_models import Place, World
+from rog_models.geometry.furniture import block, joined
+from rog_models.world.flats import wall
 from rog_tools.avatar.avatar import Avatar
 from rog_tools.export import export
 from rog_tools.viewer.uploads import MAX_UPLOAD_BYTES
@@ -200,3 +203,24 @@ def test_the_command_with_several_files_an_avatar_and_ros(open_tab, clip, tmp_pa
         finally:
             view.send_signal(signal.SIGINT)
         assert view.wait() == 0
+
+
+def test_an_errand_in_loaded_rooms_by_two_clicks(serve, open_tab, rog, tmp_path):
+    walls = joined(*wall((0, 0), (0, 5)), *wall((5, 0), (5, 5)))
+    World.of({"walls": walls, "crate": (block((0.5, 0.5, 0.5)), Place(1.2, 1.2))}).save(tmp_path / "rooms.glb")
+    tab = open_tab(serve(rog).url)
+    tab.says("Ready")
+    with tab.page.expect_file_chooser() as chooser:
+        tab.click("Load rooms")
+    chooser.value.set_files(tmp_path / "rooms.glb")
+    tab.says("Loaded rooms.glb")
+    tab.page.mouse.click(*np.median(tab.sees("movable part"), axis=0))
+    tab.lists("Object: crate")
+    box = tab.scene.bounding_box()
+    tab.page.mouse.click(box["width"] / 2, box["height"] / 2)
+    tab.says("Goal is at")
+    tab.click("Generate")
+    tab.says("Done")
+    tab.click("Places")
+    clip, goal = tab.download(), [float(tab.field(f"Goal {axis} (m)").input_value()) for axis in "xy"]
+    assert clip.part == "crate" and clip.anchor_path[[0, -1], :2].ravel() == pytest.approx([1.2, 1.2, *goal], abs=0.02)

@@ -8,7 +8,7 @@ from trimesh import Trimesh
 
 from rog_models.geometry.furniture import random_furniture
 from rog_models.geometry.shape import Shape
-from rog_models.planning.planner import approach_yaws
+from rog_models.planning.sides import approach_yaws
 from rog_models.skills import Action
 from training.data.upright import COARSE_GRID
 

@@ -17,7 +17,7 @@ from rog_models.segment import Segment
 from rog_models.signals import ease, runs, smoothed
 from rog_models.skills import Action
 from rog_models.solve.grips import HandPoses
-from rog_models.world import EMPTY_FLOOR
+from rog_models.world.surroundings import EMPTY_FLOOR
 from training.augment.legs import REST_KEPT, Piece, at_rest, drawn, joined
 from training.augment.posture import facing_angles, posed
 from training.augment.tuning import AUGMENT

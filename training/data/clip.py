@@ -15,7 +15,7 @@ from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.quality import figures, outcome_of
 from rog_models.signals import runs, smoothed
-from rog_models.world import EMPTY_FLOOR
+from rog_models.world.surroundings import EMPTY_FLOOR
 from training.data.capture import Capture, Label
 from training.data.upright import UprightScan, UprightScans
 

@@ -20,7 +20,7 @@ from training.walks.gait import gait, self_overlap, step_ratio
 ACTIONS = ("walk", "lift", "walk", "lift", "push", "walk", "lift", "pull")  # In turn.
 LEGS, LEG_LENGTH, MOST_BEND = (1, 5), (2.0, 7.0), 1.9  # Of a route: its legs' number, their metres, and radians.
 WALK_UP = 3.0, 8.0  # Metres to the object, and on from it.
-_LOWER_IS_WORSE = ("foot roll", "arm swing", "speed", "between seeds")
+_LOWER_IS_WORSE = ("foot roll", "arm swing", "speed", "between seeds", "times real time")
 
 
 def random_route(action: str, rng: np.random.Generator) -> dict[str, Any]:

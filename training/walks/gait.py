@@ -56,11 +56,11 @@ def self_overlap(motion: Motion) -> float:
 def step_ratio(motion: Motion) -> float:
     """The most that any step is longer than the longer of its two neighbours, as a factor; 1 with too few steps.
 
-    A step's length is the distance from the other foot as it lands. Steps with a halt between are not neighbours.
+    A step's length is how far its foot goes. Steps with a halt between are not neighbours.
     """
     toes = motion.joints[:, TOES, :2]
     steps = sorted(
-        (lift, land, (toes[land, foot] - toes[land, 1 - foot]).norm().item())
+        (lift, land, (toes[land, foot] - toes[lift - 1, foot]).norm().item())
         for foot in (0, 1)
         for lift, land in runs(motion.planted[:, foot] < 0.5, SHORTEST_SWING)
         if lift > 0 and land < len(motion)

@@ -1,4 +1,4 @@
-"""The small files that people write by hand: job lists, bone maps and rest offsets."""
+"""The small files that people write by hand: job lists, bone maps, rest offsets and the headers of maps."""
 
 import json
 import reprlib
