@@ -11,8 +11,10 @@ endif
 demo: $(INSTALLED)
 	.venv/bin/rog demo
 
+# The kernels are compiled first, and not by each process of the tests, which have a core each.
 test: $(INSTALLED)
-	.venv/bin/pytest
+	.venv/bin/python -c "import rog_models; rog_models.Synthesizer().warm_up()"
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)
 	.venv/bin/ruff check .

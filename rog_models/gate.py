@@ -46,6 +46,5 @@ def faults(quality: dict[str, float]) -> list[str]:
 
 def excess(quality: dict[str, float]) -> float:
     """How far a result is from good: zero if it is good, and over 100 if it is broken."""
-    wished = ((name, *limit) for name, limit in LIMITS.items() if limit.good is not None)
-    over = (max(sign * quality[name] - good, 0) / broken for name, broken, good, sign in wished)
+    over = (max(s * quality[name] - good, 0) / broken for name, (broken, good, s) in LIMITS.items() if good is not None)
     return sum(over) + 100 * len(faults(quality))

@@ -23,7 +23,7 @@ def test_saving_keeps_every_field_without_pickle(clip, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2}, "version 2"),
+        ({"format_version": 3}, "version 3"),
         ({"contacts": np.zeros((3, 4))}, "contacts has the shape"),
         ({"rest_offsets": np.full((24, 3), np.inf)}, "not finite"),
         ({"object_faces": [[0, 1, 10**6]]}, "names vertices"),

@@ -36,7 +36,8 @@ def still():
 
 
 def test_nothing_happening_scores_zero(still, box):
-    assert set(figures(still, box).values()) == {0}
+    measured = figures(still, box)
+    assert measured.pop("clearance") == 5 and set(measured.values()) == {0}
     assert effect_of(still, box) == "other"
 
 

@@ -25,7 +25,7 @@ def test_any_furniture_is_lifted_pushed_and_pulled_cleanly(rog, kind):
     for verb in ("lift", "push", "pull"):
         score = scorer.score(rog.generate(scorer.prepared, f"{verb} it", seed=0), SKILLS[verb].succeeded)
         assert score["obeys"] == 1
-        assert score["unheld"] < 0.05 and score["slide"] < 0.15 and score["through_body"] < 0.02
+        assert score["unheld"] < 0.05 and score["skate"] < 0.5 and score["through_body"] < 0.02
 
 
 def test_every_action_of_the_weights_can_be_done(rog, chair):

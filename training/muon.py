@@ -19,7 +19,7 @@ class Muon(torch.optim.Muon):
         super().__init__(parameters, weight_decay=0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw")
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         if has_bfloat16(group["params"][0].device):
             super().step()

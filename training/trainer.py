@@ -82,9 +82,15 @@ class Trainer:
             action: [clip.caption for clip in clips if not clip.stated_action]
             for action, clips in action_set.clips.items()
         }
-        if not (self.out / "run" / "reader.json").exists():
+        if (self.out / "run" / "reader.json").exists():
+            return
+        reader = CommandReader.load(self.start_from, ClipText()) if self.start_from else None
+        if reader and not reader.parts and set(captions) <= set(reader.actions):
+            reader = replace(reader, actions=tuple(action for action in reader.actions if action in captions))
+        else:
             print("Training the command reader")
-            train_reader(captions, ClipText(), examples=self.recipe.reader_examples).save(self.out / "run")
+            reader = train_reader(captions, ClipText(), examples=self.recipe.reader_examples)
+        reader.save(self.out / "run")
 
     def _networks(self, dataset: Dataset) -> Networks:
         if self.start_from is None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, load_file, save
 from torch import Tensor
 
 from rog_models.config import ModelConfig
@@ -57,7 +57,7 @@ class Weights:
             unknown = {action.skill_name for action in actions.values()} - SKILLS.keys()
             if unknown := unknown | set(config.plan_features) - PLAN_FEATURES.keys():
                 raise ValueError(f"they were trained on {', '.join(sorted(unknown))}, which this rog_ros lacks")
-            texts = load_file(Path(folder, "actions.safetensors"))
+            texts = load(Path(folder, "actions.safetensors").read_bytes())  # Not mapped: the file may be replaced.
             generator, relation = Generator(config), RelationModel(config)
             for name, network in (("generator", generator), ("relation", relation)):
                 network.load_state_dict(load_file(Path(folder, f"{name}.safetensors")))

@@ -5,7 +5,7 @@ All share one lattice, so that they can be laid over each other. Heights under `
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,7 +95,7 @@ def layers_between(low: float, high: float) -> int:
 
 
 @inner
-def value_at(cells: Cells, i: int, j: int) -> int:
+def value_at(cells: Cells, i: int, j: int) -> Any:
     """At the lattice's indices; zero outside the rectangle."""
     i, j = i - cells.corner[0], j - cells.corner[1]
     return np.int64(cells.values[i, j]) if 0 <= i < cells.values.shape[0] and 0 <= j < cells.values.shape[1] else 0

@@ -36,7 +36,6 @@ from rog_models.steps import Step, Way
 from rog_models.world.clearance import object_gaps
 from rog_models.world.floor_plan import rooms
 
-
 # What is tried, in turn: how many of the object's sides, and whether it may be slid first or last.
 _STAGES = (4, False), (4, True), (8, False)
 _BACK, _AHEAD = math.pi, 0.0
@@ -75,12 +74,14 @@ class _Errand:
 
     def steps(self) -> list[Step]:
         via = np.zeros((0, 2)) if self.step.via is None else waypoints(self._router, self.step.via)
+        if self.step.via is not None and not len(self._goal_poses):
+            raise self._refusal(True, False, via)
         refusal, start_sides, goal_sides = None, set[int](), set[int]()
         for count, sliding in _STAGES:
             sides = range(8 if self.onset.is_holding else count)
-            goals = self._goals(sliding, sides)
-            starts = self._starts(sliding, sides) if goals or not start_sides else []
-            start_sides |= {each.end.footprint for each in starts}
+            starts = self._starts(sliding, sides)
+            start_sides |= (own := {each.end.footprint for each in starts})
+            goals = self._goals(sliding, sides if sliding else sorted(own)) if starts else []
             goal_sides |= {each.end.footprint for each in goals}
             while found := self._router.way([each.end for each in starts], via, [each.end for each in goals]):
                 start = next(each for each in starts if each.end is found.start)
@@ -100,7 +101,7 @@ class _Errand:
             and (starts := self._starts(False, range(8)))
         ):
             return self._as_steps(starts[0], starts[0].poses[-1:], starts[0])  # There is room only to lift it.
-        if start_sides and goal_sides - start_sides and not (is_open or self.is_pause):
+        if start_sides and not start_sides >= set(range(4)) and not (is_open or self.is_pause):
             with suppress(NoPathError):
                 return self._with_new_grip()
         raise refusal or self._refusal(bool(start_sides), bool(goal_sides), via)
@@ -164,7 +165,7 @@ class _Errand:
         exits = self._all_exits(self._start, sliding, True, sides)
         return [each._replace(end=each.end._replace(cost=cost(each))) for each in exits]
 
-    def _goals(self, sliding: bool, sides: range) -> list[_Exit]:
+    def _goals(self, sliding: bool, sides: Sequence[int]) -> list[_Exit]:
         step = self.step
         if step.via is None:
             ends = open_goals(self._router, self._start, self._open_distance, list(sides), self.rng)
@@ -214,7 +215,16 @@ class _Errand:
                     exits.append(_Exit(each.end._replace(cost=cost), each.poses, slide))
         return exits
 
-    def _exits(self, pose: Floats, side: int) -> Iterator[_Exit]:
+    @cached_property
+    def _known_exits(self) -> dict[tuple[bytes, int], list[_Exit]]:
+        return {}
+
+    def _exits(self, pose: Floats, side: int) -> list[_Exit]:
+        if (key := (pose.tobytes(), side)) not in self._known_exits:
+            self._known_exits[key] = list(self._best_exit(pose, side))
+        return self._known_exits[key]
+
+    def _best_exit(self, pose: Floats, side: int) -> Iterator[_Exit]:
         """The best, if there is one, with the object held as the step holds it."""
         person = standing_for(pose + np.array([0, 0, self._yaws[side]]), self._router.footprints[side])
         cramped = ROUTING.cramped_cost * max(ROUTING.comfort - self._alone.gaps(0, person).item(), 0)
@@ -250,11 +260,11 @@ class _Errand:
     def _fits(self, side: int, poses: Floats, lifted: bool) -> bool:
         """Whether the object stays out of the meshes. One that the world has inside a part may stay that deep."""
         shape = self.request.object.shape.all_sides[self._yaws[side]]
-        heights = np.linspace(0, min(self._lift, ROUTING.highest_lift), 7) if lifted else np.zeros(1)
+        heights = np.linspace(0, min(self._lift, ROUTING.highest_lift), 5) if lifted else np.zeros(1)
         starts_there = np.allclose(self._object_poses(side, poses[0])[:2], self._start[:2], rtol=0, atol=1e-3)
         starts_there &= bool(self.request.part) or self.onset.previous is not None
         allowed = None
-        for checked in poses[:1], poses[1 :: 1 + lifted]:  # Most that fail do so at once.
+        for checked in poses[:1], poses[: 0 : -1 - 2 * lifted]:  # Most that fail do so at once.
             people = np.repeat(checked, len(heights), axis=0)
             own = object_gaps(
                 shape, self._object_poses(side, people), np.resize(heights, len(people)), people, self.request.world
@@ -274,7 +284,7 @@ class _Errand:
 
     def _as_steps(self, start: _Exit, poses: Floats, goal: _Exit) -> list[Step]:
         poses = np.concatenate([start.poses[:-1], poses, goal.poses[-2::-1]])
-        legs = [(self.step, start, poses)]
+        legs: list[tuple[Step | None, _Exit, Floats]] = [(self.step, start, poses)]
         if self.step.share < 1:
             legs = [
                 (self.step, start, self._first_share(start.end.footprint, poses, len(start.poses), len(goal.poses)))
@@ -283,7 +293,7 @@ class _Errand:
             legs.append((None, goal.slide, goal.slide.poses[::-1]))
         if start.slide:
             legs.insert(0, (None, start.slide, start.slide.poses))
-        steps, person = [], None if self.onset.is_holding else self.onset.person
+        steps, person = list[Step](), None if self.onset.is_holding else self.onset.person
         for step, exit_, people in legs:
             way, person = self._way(exit_, people, person)
             is_backwards = bool((people[-1, :2] - people[0, :2]) @ (math.cos(people[0, 2]), math.sin(people[0, 2])) < 0)

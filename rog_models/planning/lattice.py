@@ -171,7 +171,7 @@ def _a_star(
 ) -> int:
     """The state in which the cheapest way ends, or -1. The `goals` are sorted; estimates at the rim are infinite."""
     (width, depth), ahead = estimates.shape, estimates.reshape(-1)
-    queue, best, least, spare = [(np.inf, np.int64(-1))], -1, np.inf, goal_costs.min()
+    queue, best, least, spare = [(np.inf, -1)], -1, np.inf, goal_costs.min()
     for index in range(len(starts)):
         state, cost = starts[index], 1 + start_costs[index] - start_costs.min()
         if _toll(search, state, width, depth) < np.inf and not 0 < search.costs[state] < cost:
@@ -184,7 +184,7 @@ def _a_star(
         if search.moves[state] & _CLOSED:
             continue
         search.moves[state] |= _CLOSED
-        cost, index = np.float64(search.costs[state]), np.searchsorted(goals, state)
+        cost, index = np.float64(search.costs[state]), int(np.searchsorted(goals, state))
         if index < len(goals) and goals[index] == state and cost + goal_costs[index] - spare < least:
             best, least = state, cost + goal_costs[index] - spare
         for move in range(10):

@@ -61,7 +61,9 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
     onset = _onset(request, previous)
     size = math.sqrt(height / DEFAULT_HEIGHT)  # As for a pendulum, a taller person is quicker and has slower steps.
     stepping = Stepping(size * rng.uniform(*PLANNING.step_periods), int(rng.integers(2)))
-    walker = Walker(request.can_walk, step.pace * size**0.5 * rng.uniform(*PLANNING.own_paces), stepping)
+    walker = Walker(
+        request.can_walk, step.pace * size**0.5 * rng.uniform(*PLANNING.own_paces), stepping, rng.uniform(0, math.tau)
+    )
     if action is None:
         yaw = next(iter(shape.sides))
         routes, usual = _walks(request, step, shape.sides[yaw], walker, _turned(onset, yaw), rng)
@@ -75,8 +77,7 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
         routes, usual = _handlings(
             step, action, shape.sides.get(yaw) or shape.all_sides[yaw], walker, _turned(onset, yaw), rng
         )
-    may_stand = step.is_implied or bool(request.world.parts)
-    segment = _timed(routes, usual, step, request.limits.farthest_goal, may_stand)
+    segment = _timed(routes, usual, step, request.limits.farthest_goal)
     start = routes(usual).walk[0] if request.person is None or request.person.isnan().any() else request.person
     if step.action == STAND:
         swaying = composed(segment.person, sway(segment.frames, rng))
@@ -228,10 +229,10 @@ def _ahead(start: Tensor, distance: float, bend: float) -> Tensor:
     return smooth_path(composed(start, points)[:, :2], least=17)
 
 
-def _timed(routes: Routes, usual: float, step: Step, farthest: float, may_stand: bool) -> Segment:
+def _timed(routes: Routes, usual: float, step: Step, farthest: float) -> Segment:
     """The segment of exactly the step's frames, if it has any: the distance is chosen first, and then the pace.
 
-    With `may_stand`, time that is left over is spent standing.
+    Time that is left over even at the slowest pace is spent standing.
     """
     if step.action == STAND:
         still = routes(0)
@@ -242,13 +243,12 @@ def _timed(routes: Routes, usual: float, step: Step, farthest: float, may_stand:
             raise SceneError(f"At this pace the way takes {seconds:.0f} s; the limit is {LONGEST_DURATION} s.")
         return route.timed(1.0)
     distances = PLANNING.shortest_path, min(farthest, PLANNING.walking[0] * 2 * max(step.frames / FPS, 15))
-    (near, far), (slowest, fastest) = map(routes, distances), PLANNING.paces
-    fewest, most = math.ceil(near.frames_at(fastest)), math.floor(far.frames_at(slowest))
-    if step.frames < fewest or (step.frames > most and not may_stand):
+    near, far = map(routes, distances)
+    if step.frames < (fewest := math.ceil(near.frames_at(PLANNING.fastest))):
         what = f"{step.action} the object" if near.action else "walk"
         raise SceneError(
-            f"The duration leaves {(step.frames - 1) / FPS:.1f} s to {what}; here that takes "
-            f"{math.ceil(fewest / 3) / 10} to {(most - 1) // 3 / 10} s."
+            f"The duration leaves {(step.frames - 1) / FPS:.1f} s to {what}; "
+            f"here that takes at least {math.ceil(fewest / 3) / 10} s."
         )
     fitted = routes(np.interp(step.frames, [near.frames_at(1), far.frames_at(1)], distances).item())
-    return fitted.timed(max(fitted.pace_for(step.frames), float(may_stand)), step.frames)
+    return fitted.timed(max(fitted.pace_for(step.frames), 1.0 if step.is_implied else PLANNING.slowest), step.frames)

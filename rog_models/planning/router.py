@@ -93,8 +93,8 @@ class Router:
                 own = {legs[0].start.footprint} if legs else usable
                 ends = goals if point is None else [end for each in own for end in self.ends_at(point, each, least_gap)]
                 beginnings = [legs[-1].goal._replace(pose=legs[-1].poses[-1])] if legs else starts
-                chosen = ([end for end in each if end.footprint in own] for each in (beginnings, ends))
-                if (leg := self._leg(*chosen, least_gap=least_gap)) is None:
+                beginnings, ends = ([end for end in each if end.footprint in own] for each in (beginnings, ends))
+                if (leg := self._leg(beginnings, ends, least_gap)) is None:
                     break
                 legs.append(leg)
             else:

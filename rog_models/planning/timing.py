@@ -27,6 +27,14 @@ class Walker:
     can_walk: bool  # Whether the weights were trained on real steps. If not, they know only a slow shuffle.
     pace: float  # All speeds, as a share of the usual ones.
     stepping: Stepping
+    phase: float = 0.0  # Of the slow wave in their pace, as nobody keeps one exactly.
+
+    def uneven(self, frames: Tensor) -> Tensor:
+        """The frames at which they reach what an even pace would at these."""
+        (share, period), phase = PLANNING.pace_wave, torch.tensor(self.phase)
+        return frames + self.can_walk * share * period / math.tau * (
+            (math.tau * frames / period + phase).sin() - phase.sin()
+        )
 
     @property
     def easing(self) -> float:
@@ -121,7 +129,7 @@ class Route:
     def _times(self) -> tuple[Tensor, Tensor]:
         walker, action, pace = self.walker, self.action, self.walker.pace
         speeds = PLANNING.walking if walker.can_walk else (PLANNING.shuffling,) * 3
-        walk = _frames_along(self.walk, speeds, PLANNING.turning) / pace
+        walk = walker.uneven(_frames_along(self.walk, speeds, PLANNING.turning) / pace)
         if action is None:
             return walk, torch.zeros(1)
         is_light_work = walker.can_walk and action.skill.carries and not action.skill.overhead
@@ -131,7 +139,7 @@ class Route:
         if walker.can_walk:  # Nor do the legs go sideways or backwards faster than with empty hands.
             legs = _frames_along(composed(self.carry, stand_by(self.shape)), speeds, PLANNING.turning)
             carry = differences(torch.stack([carry, legs], -1)).amax(-1).cumsum(0)
-        return walk, carry / pace
+        return walk, walker.uneven(carry / pace)
 
     def _traversed(self, poses: Tensor, times: Tensor, pace: float) -> Tensor:
         """The poses frame by frame, from rest to rest. Time is eased, and not position, so that no corner is cut."""

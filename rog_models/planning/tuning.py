@@ -20,6 +20,7 @@ class PlanningTuning(NamedTuple):
     walk_distance: tuple[float, float] = 3.0, 5.0  # Of a walk without a goal.
     own_paces: tuple[float, float] = 0.96, 1.06  # A person's speeds, as shares of the usual ones,
     step_periods: tuple[float, float] = 0.93, 1.05  # and their steps' lengths in time.
+    pace_wave: tuple[float, float] = 0.08, 270.0  # The share by which their pace swings, and its period in frames.
     styles: tuple[tuple[float, float], ...] = (12, 24), (72, 82), (16, 21)  # The ranges of `style_of`'s figures.
     # Headings.
     trail: float = 0.7  # How far the person trails the object, or leads it, through a bend.
@@ -37,7 +38,8 @@ class PlanningTuning(NamedTuple):
     turning: float = 1.9  # With empty hands, in rad/s.
     sidestepping: float = 0.36  # Round the object.
     bending: float = 4.0  # Of the direction of travel, in rad/s.
-    paces: tuple[float, float] = 0.65, 1.3  # The range of all speeds, as shares of the usual ones.
+    slowest: float = 0.55  # To meet a duration, as shares of the usual speeds.
+    fastest: float = 1.5
     # Frames.
     reach: int = 24  # Before the grasp.
     rise: int = 36  # After the release.
@@ -132,7 +134,7 @@ class RoutingTuning(NamedTuple):
     # Exits, and lifting.
     exit_spacing: float = 0.04
     longest_exit: float = 1.8
-    most_exits: int = 6  # That are sought for a goal without a yaw.
+    most_exits: int = 4  # That are sought for a goal without a yaw.
     most_goal_yaws: int = 12
     regrip_distance: float = 2.4  # To a place for taking the object anew, at most,
     regrip_room: float = 0.55  # with so much room round it.

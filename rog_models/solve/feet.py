@@ -63,11 +63,12 @@ def foot_targets(
     stances, swings = _spans(planted > 0.5), _spans(planted < 0.5)
     poses = _footprints(given, stances, keep_first)
     _shift_footprints(poses, stances, keep_first, _clear_of(obstacle, motion, poses)[..., None] * motion.away[:, None])
-    both_down = dilated(planted, 2).amin(-1)[:, None, None]
+    both_down = dilated(planted, SOLVE.just_lifted).amin(-1)[:, None, None]
     for _ in range(2):
         _shift_footprints(poses, stances, keep_first, _uncrossing(poses, motion.person) * both_down / 2)
-    for _ in range(2) if room else ():  # A corner takes two moves.
-        _shift_footprints(poses, stances, keep_first, _out_of(room, poses))
+    if room:
+        for _ in range(2):  # A corner takes two moves.
+            _shift_footprints(poses, stances, keep_first, _out_of(room, poses))
     lift = _swing(poses, swings, given, height - (-pitch).clamp_min(0).sin() * HEEL)
     swerve = smoothed(dilated(_clear_of(obstacle, motion, poses), 2), 2)[..., None] * motion.away[:, None]
     swerve += _spread(_uncrossing(poses, motion.person))

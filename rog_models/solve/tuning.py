@@ -76,7 +76,8 @@ class SolveTuning(NamedTuple):
     swing_clearance: float = 0.025  # The least height of the sole in the middle of a swing,
     highest_swing: float = 0.15  # and the most.
     swerve_height: float = 0.025  # A foot swerves round the object once it is this far up.
-    feet_apart: float = 0.125  # The ankles, sideways,
+    just_lifted: int = 4  # For so long, a foot is too low to swerve round the other, and their footprints move apart.
+    feet_apart: float = 0.13  # The ankles, sideways,
     passing: float = 0.17  # while one is less than this ahead of the other.
     toe_bend_height: float = 0.06  # Toes that are lower than this bend to lie on the floor.
     # The first frames, where they are given.

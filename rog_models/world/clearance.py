@@ -72,18 +72,21 @@ def _gaps(
         if part.voxels.values.size:
             own = np.flatnonzero(((points > part.bounds[0] - margins) & (points < part.bounds[1] + margins)).all(-1))
             if len(own):
-                distances = _distances(part, points[own], outside[frames[own]])
+                distances = _distances(part, points[own], outside, frames[own])
                 np.minimum.at(least, frames[own], distances - radius[spheres[own]])
     return least
 
 
-def _distances(part: Part, points: NDArray[np.float32], outside: NDArray[np.float32]) -> NDArray[np.float64]:
+def _distances(
+    part: Part, points: NDArray[np.float32], outside: NDArray[np.float32], frames: NDArray[np.int64]
+) -> NDArray[np.float64]:
     """Signed by winding numbers, of which only differences count, so that open and inside-out meshes work."""
     if (surface := _SURFACES.get(part.mesh)) is None:
         surface = _SURFACES[part.mesh] = Surface(part.mesh.vertices, part.mesh.faces)
-    own, free = (torch.from_numpy(part.in_mesh(each)) for each in (points, outside))
+    used, index = np.unique(frames, return_inverse=True)
+    own, free = (torch.from_numpy(part.in_mesh(each)) for each in (points, outside[used]))
     nearest = surface.nearest(own)
-    is_crossed = (surface.winding(own) - surface.winding(free)).abs() > CROSSED
+    is_crossed = (surface.winding(own) - surface.winding(free)[index]).abs() > CROSSED
     distances = (own - nearest).norm(dim=-1) * torch.where(is_crossed, -1, 1)
     is_floor = nearest[:, 2] - part.mesh.anchor[2] + part.place.z <= SILL
     return distances.where(~is_floor, torch.inf).numpy()

@@ -70,7 +70,7 @@ def map_part(blocked: NDArray[np.bool_], resolution: float, origin: tuple[float,
     return replace(Part.of(NAME, vertices, faces.reshape(-1, 3), origin[2]), is_wall=True)
 
 
-def _pixels(path: Path) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+def _pixels(path: Path) -> tuple[NDArray[np.floating], NDArray[np.uint8]]:
     """(Y, X): the mean of the colours from 0 to 255, and the opacity."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:

@@ -61,7 +61,8 @@ class Part:
         anchor = own.min(axis=0) + np.ptp(own, axis=0) * (0.5, 0.5, 0)
         local = (own - anchor).round(6) + 0  # So that the instances of one model have the same bits.
         mesh = ObjectMesh(local.astype(np.float32), np.searchsorted(used, triangles).astype(np.int32))
-        return cls(name, mesh, Place(*(R_world_part @ anchor).tolist(), yaw), mass)
+        x, y, z = (R_world_part @ anchor).tolist()
+        return cls(name, mesh, Place(x, y, z, yaw), mass)
 
     @property
     def first_place(self) -> tuple[float, ...]:
@@ -96,7 +97,7 @@ class Part:
         """Of all of it that is lower than `top` metres, or None if nothing is."""
         if (layers := layers_between(0, top) & self._layers) not in self._plans:
             occupied = (self.voxels.values & layers) != 0
-            count = np.count_nonzero(occupied)  # More layers only add columns, so the same count is the same plan.
+            count = int(occupied.sum())  # More layers only add columns, so the same count is the same plan.
             known = [plan for others, plan in self._plans.values() if others == count]
             self._plans[layers] = count, known[0] if known else plan_of(occupied, self.voxels.corner) if count else None
         return self._plans[layers][1]

@@ -42,7 +42,7 @@ class _Model:
         if self.saved_pose is not None or self.parent is None:
             return np.eye(4) if self.saved_pose is None else self.saved_pose
         is_overridden = self.include is not None and self.include.find("pose") is not None
-        placing = self.include if is_overridden else self.element
+        placing: Element = self.include if is_overridden else self.element
         T_world_placed = self.parent.placed(placing, self.parent.T_world_model)
         if frame := placing.findtext("placement_frame") or self.element.get("placement_frame"):
             alone = _Model(self.name, self.element, self.file)

@@ -172,7 +172,7 @@ def _own_place(mesh: ObjectMesh) -> Place:
 def _place_at(clip: Interaction, frame: int) -> Place:
     one = clip.at_frames(np.array([frame]))
     *_, z, w = one.object_rotation[0].tolist()
-    return Place(*one.anchor_path[0].tolist(), yaw=math.remainder(2 * math.atan2(z, w), math.tau))
+    return replace(Place(*one.anchor_path[0].tolist()), yaw=math.remainder(2 * math.atan2(z, w), math.tau))
 
 
 def _check_limits(parts: tuple[Part, ...]) -> None:

@@ -32,7 +32,8 @@ class PoseReader:
     def place(self, name: str, frame: str, stamp: Message | None, pose: Pose) -> Place:
         """At any height. Without a stamp, by the latest transform."""
         T_world_pose = self._transformed(name, frame, stamp or Time(), pose)
-        return Place(*T_world_pose[:3, 3].tolist(), yaw=_yaw(name, T_world_pose))
+        x, y, z = T_world_pose[:3, 3].tolist()
+        return Place(x, y, z, yaw=_yaw(name, T_world_pose))
 
     def pose_if_given(self, name: str, stamped: PoseStamped, with_yaw: bool = True) -> tuple[float, ...] | None:
         """As `pose`, but None for a message that was left at its defaults."""

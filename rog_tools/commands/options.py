@@ -87,7 +87,7 @@ class WorldOptions:
     def loaded_world(self) -> "World | None":
         if self.world is None and (self.with_world or self.world_units or self.world_up):
             raise InputError("--with-world, --world-units and --world-up need --world.")
-        return self.world and _load_world(self.world, self.world_units, self.world_up)
+        return _load_world(self.world, self.world_units, self.world_up) if self.world else None
 
     def shown_in(self, output: Path, world: "World | None") -> "World | None":
         return world if self.with_world or format_of(output) != ".glb" else None

@@ -198,7 +198,7 @@ class Controller:
 
     def _place_preview(self) -> None:
         part = self._source.part
-        self._preview.move(self._form.marked_places().get(OBJECT) or (part and part.place.floor_pose))
+        self._preview.move(self._form.marked_places().get(OBJECT) or (part.place.floor_pose if part else None))
 
     def _use(self, source: ObjectSource) -> None:
         self._source = source

@@ -26,8 +26,8 @@ class Rooms:
         self, scene: viser.SceneApi, on_part: Callable[[Part], None], on_floor: Callable[[float, float], None]
     ) -> None:
         self._scene, self._on_part, self._on_floor = scene, on_part, on_floor
-        self._nodes: dict[str, viser.SceneNodeHandle] = {}
-        self._fixed: list[viser.SceneNodeHandle] = []
+        self._nodes: dict[str, viser.MeshHandle] = {}
+        self._fixed: list[viser.MeshHandle] = []
         self.world: World | None = None
         self.points: Points = np.empty((0, 3))  # That a view of it must hold.
 
@@ -56,7 +56,7 @@ class Rooms:
         for name, node in self._nodes.items():
             node.visible = name not in names
 
-    def _add(self, name: str, vertices: Any, faces: Any, color: tuple[int, int, int]) -> Any:
+    def _add(self, name: str, vertices: Any, faces: Any, color: tuple[int, int, int]) -> viser.MeshHandle:
         return self._scene.add_mesh_simple(
             f"/world/{name}", vertices, faces, color=color, flat_shading=True, side="double"
         )

@@ -115,7 +115,9 @@ def test_a_new_plan_feature_is_a_row_that_old_weights_ignore(weights, monkeypatc
         newer = replace(weights, config=config, generator=Generator(config))
         assert not torch.equal(
             newer.generator(x, step, told),
-            newer.generator(x, step, told._replace(plan=told.plan * (torch.arange(15) < 13))),
+            newer.generator(
+                x, step, told._replace(plan=told.plan * (torch.arange(told.plan.shape[-1]) < before.plan.shape[-1]))
+            ),
         )
         newer.save(tmp_path)
     with pytest.raises(WeightsError, match="trained on mass"):

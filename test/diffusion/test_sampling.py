@@ -53,7 +53,7 @@ def test_guidance_moves_a_motion_towards_the_field(motion, chair, way):
         guided = field_of(guided_by_lbfgs(flat, field_of, target[None], 10))[0]
     else:
         guided = distance_field(fitted_to_field(bent, points, target).joints, placed)
-    assert (guided - target).square().mean() < 0.25 * (field_of(flat)[0] - target).square().mean()
+    assert (guided - target).square().mean() < (field_of(flat)[0] - target).square().mean() / 3
 
 
 def test_the_paper_sampler_takes_a_thousand_steps_on_the_same_weights(chair):

@@ -60,6 +60,11 @@ def test_a_duration_is_met(rog, chair, command, duration):
     assert rog.generate(chair, command, seed=0, duration=duration).duration == pytest.approx(duration, abs=1 / 60)
 
 
+def test_time_that_is_left_over_is_spent_standing(rog, chair):
+    clip = rog.generate(chair, "carry it", seed=0, goal=(1, 0), duration=30)
+    assert clip.duration == 30 and not clip.contacts[-300:].any()
+
+
 def test_actions_in_a_row_are_one_motion(rog, chair):
     commands = ["push the chair, then lift it and carry it", "pull it", "carry it", "push it"]
     clip = rog.generate(chair, commands, seed=0, goal=(4, 3, 1))
@@ -102,8 +107,8 @@ def test_a_request_goes_on_from_the_last(rog, chair, clip, tmp_path):
         ({"via": (1, 1)}, "waypoint"),
         ({"height": 2.5}, "1.5 to 2.0"),
         ({"height": 1.7, "rest_offsets": default_offsets()}, "not both"),
-        ({"duration": 1}, r"takes [\d.]+ to [\d.]+ s"),
-        ({"duration": 5, "goal": (6, 0)}, r"takes [\d.]+ to [\d.]+ s"),
+        ({"duration": 1}, r"takes at least [\d.]+ s"),
+        ({"duration": 5, "goal": (6, 0)}, r"takes at least [\d.]+ s"),
         ({"seed": -1}, "seed"),
         ({"seed": 0.5}, "seed"),
     ],

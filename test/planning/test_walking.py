@@ -181,7 +181,7 @@ def test_words_that_a_walk_would_drop_are_refused(rog, chair, command):
         ("walk", {"goal": (1, 0)}, "person_goal instead"),
         ("walk", {"object_at": (1, 0)}, "no object"),
         ("stand", {"person_goal": (1, 0)}, "only to stand"),
-        ("walk", {"person_goal": (20, 0), "duration": 5}, r"takes [\d.]+ to [\d.]+ s"),
+        ("walk", {"person_goal": (20, 0), "duration": 5}, r"takes at least [\d.]+ s"),
     ],
 )
 def test_requests_that_do_not_fit_a_person_alone_are_refused(rog, command, options, cause):

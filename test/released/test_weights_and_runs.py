@@ -16,6 +16,7 @@ from torch.testing import assert_close
 
 from rog_models import Synthesizer, runtime
 from rog_models.config import Guidance
+from rog_models.diffusion.conditions import plan_width
 from rog_models.diffusion.weights import Weights
 from rog_models.geometry.furniture import block
 from rog_models.language.clip import ClipText
@@ -86,7 +87,7 @@ def test_weights_open_whole(stored, preset):
     for network in NETWORKS:
         assert_holds(getattr(weights, network).state_dict(), folder / f"{network}.safetensors")
     assert_holds(weights.action_texts, folder / "actions.safetensors")
-    assert weights.config == replace(PRESETS[preset].model, **SIZES)
+    assert weights.config == replace((WITHOUT_WALKING if preset == "starter" else PRESETS[preset]).model, **SIZES)
     action = json.loads(json.dumps(asdict(weights.actions["lift"])))
     assert {"effect": action.pop("skill_name")} | action == described["actions"]["lift"]
 
@@ -137,6 +138,8 @@ def test_encoded_examples_open_whole(stored, preset):
     for name, tensor in expected.items():
         name = {"guide": "plan", "heeds_text": "text_mask"}.get(name, name)
         loaded = torch.cat([getattr(example.conditions, name).flatten() for example in examples])
+        if name == "plan":  # Features that were added later follow, as zeros.
+            tensor = torch.nn.functional.pad(tensor.view(-1, 13), (0, plan_width() - 13))
         assert_close(loaded, tensor.flatten(), atol=0, rtol=0)
 
 

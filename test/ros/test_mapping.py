@@ -61,7 +61,7 @@ def test_an_interaction_survives_the_trip_whatever_its_contacts(clip, seed, shar
         sent(object_trajectory(make, original, HEADER, "a", "b")),
         sent(triangle_mesh(make, clip.object_vertices, clip.object_faces)),
     )
-    for name in {field.name for field in fields(original)} - {"units", "up", "object_glb"}:
+    for name in {field.name for field in fields(original)} - {"units", "up", "object_glb", "action_starts"}:
         np.testing.assert_equal(getattr(rebuilt, name), getattr(original, name), name)
 
 

@@ -24,7 +24,8 @@ def drift(frames, size, *shape):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_drifting_motion_is_made_clean(motion, chair, seed):
+def test_a_drifting_motion_is_made_clean(rog, chair, seed):
+    motion = chair.motion(rog.generate(chair, "carry it", seed=0, goal=(2, 0)))
     torch.manual_seed(seed)
     frames, shape = len(motion), chair.shape
     rough = replace(
@@ -37,7 +38,7 @@ def test_a_drifting_motion_is_made_clean(motion, chair, seed):
     before, after = figures(rough, shape), figures(solved, shape)
     assert faults(before)
     assert not faults(after)
-    assert after["slide"] < 0.12 and after["slip"] < 2 and after["sunk"] < 0.01
+    assert after["skate"] < 0.3 and after["slip"] < 2 and after["sunk"] < 0.01
 
     first = int(solved.touching.amax(-1).argmax())
     assert_close(solved.anchor[:first], solved.anchor[:1].expand(first, 3))

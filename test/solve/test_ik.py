@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from rog_models.body import limits
 from rog_models.body.kinematics import to_local
-from rog_models.body.skeleton import PALMS, TOES, WRISTS
+from rog_models.body.skeleton import PALMS, SHOULDERS, TOES, WRISTS
 from rog_models.geometry.rotations import log
 from rog_models.solve.ik import _fill_jacobian, _posed, _solve_regularised, solve_body
 from rog_models.solve.residuals import MOST_RESIDUALS, Pose, Residuals
@@ -39,7 +39,8 @@ def test_near_targets_are_reached_with_the_feet_held(motion):
     places = motion.joints[:, PALMS + TOES] + torch.tensor([[1.0], [1], [0], [0]]) * 0.05 * torch.randn(
         len(motion), 4, 3
     )
-    solved = solve_body(motion, [joints_at(PALMS + TOES, places, torch.full((len(motion), 4), 500.0))], 6)
+    places[:, :2] = places[:, :2].lerp(motion.joints[:, SHOULDERS], 0.2)  # A hanging arm reaches no further.
+    solved = solve_body(motion, [joints_at(PALMS + TOES, places, torch.full((len(motion), 4), 500.0))], 10)
     assert (solved.joints[:, PALMS + TOES] - places).norm(dim=-1).max() < 0.005
 
 

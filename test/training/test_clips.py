@@ -108,7 +108,7 @@ def test_resolved_examples_hold_other_objects_and_resume_alike(action_set, tiny,
 def test_an_action_that_cannot_be_resolved_is_taken_as_it_is(action_set, tiny, monkeypatch, capsys):
     tries = []
     monkeypatch.setattr(Augmenter, "draw", lambda self, action, rng: tries.append(action))
-    examples = Chunk.of(range(8), action_set, tiny["starter"].model, 0).examples()
+    examples = Chunk.of(range(8), action_set, tiny["starter"].model, 0, None).examples()
     assert len(examples) == 8 and tries.count("lift") == drawing.TRIES
     assert {len(example.frames) for example in examples} <= {len(clip.motion[::3]) for clip in action_set.every_clip}
     assert "'lift' could not be re-solved" in capsys.readouterr().out
@@ -123,7 +123,7 @@ def test_kicks_turns_and_clips_that_end_in_the_air_make_examples(sample, tiny, t
     assert len(examples) == len(odd)
     for action, group in rare.clips.items():
         alone = replace(rare, clips={action: group}, actions={action: rare.actions[action]})
-        examples += Chunk.of(range(2), alone, tiny["starter"].model, 0).examples()
+        examples += Chunk.of(range(2), alone, tiny["starter"].model, 0, None).examples()
     assert all(example.frames.isfinite().all() for example in examples)
 
 

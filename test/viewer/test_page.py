@@ -87,13 +87,14 @@ def test_directing_comparing_and_keeping_results(serve, open_tab, rog):
     assert Rotation.from_quat(made.object_rotation[-1]).as_rotvec(degrees=True)[2] == pytest.approx(90, abs=3)
 
     tab.lists("seed: 7")
-    tab.click("Play", "Person", "Generate")
-    tab.says("Person is 8.")
+    tab.click("Play", "Person")
+    tab.type("Person x (m)", "-300\n")
+    tab.says("Person is 307.")
     tab.lists("An old result")
     tab.page.close()
 
     narrow = open_tab(viewer.url, width=400)
-    narrow.says("Person is 8.")
+    narrow.says("Person is 307.")
     narrow.choose("Show", "1: lift the chair")
     narrow.lists("seed: 3")
     narrow.click("Back to the demo chair")
@@ -131,7 +132,7 @@ def test_each_file_is_read_by_itself_and_generate_takes_the_object_on_screen(ser
     tab.choose("Up axis", "y")
     tab.says("box.STL measures 0.40 x 0.45 x 0.50 m")
     crate = trimesh.creation.box((0.3, 0.5, 0.4)).export(file_type="stl")
-    tab.page.locator("input[type=file]").set_input_files({"name": "crate.stl", "mimeType": "", "buffer": crate})
+    tab.page.locator("input[type=file]").first.set_input_files({"name": "crate.stl", "mimeType": "", "buffer": crate})
     tab.says("crate.stl measures 0.30 x 0.50 x 0.40 m")
     expect(tab.field("Units")).to_have_value("as in the file")
 
@@ -221,6 +222,7 @@ def test_an_errand_in_loaded_rooms_by_two_clicks(serve, open_tab, rog, tmp_path)
     tab.says("Goal is at")
     tab.click("Generate")
     tab.says("Done")
+    clip = tab.download()
     tab.click("Places")
-    clip, goal = tab.download(), [float(tab.field(f"Goal {axis} (m)").input_value()) for axis in "xy"]
+    goal = [float(tab.field(f"Goal {axis} (m)").input_value()) for axis in "xy"]
     assert clip.part == "crate" and clip.anchor_path[[0, -1], :2].ravel() == pytest.approx([1.2, 1.2, *goal], abs=0.02)

@@ -16,7 +16,7 @@ PYTHON_NAMES = re.compile(r"\w_at\b|\bvia\b|\boption\b|\w=|[a-z]Error|upload\.|/
 @pytest.mark.parametrize(
     ("command", "options", "expected"),
     [
-        ("lift it", {"person_at": (5, 0)}, "Person is"),
+        ("lift it", {"person_at": (0, 0)}, "Person is"),
         ("lift it", {"object_at": (900, 900)}, "Object is"),
         ("lift it", {"goal": (900, 900)}, "Goal is"),
         ("lift it", {"via": [(900, 900)]}, "Waypoint is"),
@@ -57,5 +57,5 @@ def test_a_refused_mesh_names_the_pages_fields(name, content, expected):
 
 
 def test_the_users_own_words_are_left_alone():
-    message = r'Cannot honour "via the \"person_at\" door": use the via option.'
+    message = r'Cannot honour "via the \"person_at\" door": give waypoints to go via instead.'
     assert in_page_names(message) == r'Cannot honour "via the \"person_at\" door": tick Waypoint under Places.'

@@ -112,7 +112,7 @@ def errands(worlds: Sequence[World], count: int, seed: int) -> list[Errand]:
 
 
 def _errand(world: World, action: str, rng: Rng) -> Errand | None:
-    height = {"height": rng.uniform(1.55, 1.9)}
+    height: dict[str, Any] = {"height": rng.uniform(1.55, 1.9)}
     if action == "walk":
         grid = _Grid(world.parts)
         if (start := grid.any_point(grid.room > 2 * HALF_WIDTH, rng)) is None:
@@ -154,7 +154,7 @@ def _with_object(world: World, rng: Rng) -> tuple[World, Part]:
 
     def suits(part: Part) -> bool:
         size = (*sorted(part.mesh.size[:2]), part.mesh.size[2])
-        return abs(part.place.z) < 0.05 and np.less(size, LARGEST_OBJECT).all() and size[2] > 0.15
+        return bool(abs(part.place.z) < 0.05 and np.less(size, LARGEST_OBJECT).all() and size[2] > 0.15)
 
     while not (own := list(filter(suits, world.parts))):
         grid = _Grid(world.parts)
@@ -206,7 +206,7 @@ def _depths(points: NDArray[np.float32], parts: Sequence[Part]) -> Floats:
         own = points[frames]
         frame, index = np.nonzero(((own > part.bounds[0]) & (own < part.bounds[1])).all(axis=2) & (own[..., 2] > FLOOR))
         if len(frame):
-            surface, own = Surface(part.vertices, part.mesh.faces), torch.from_numpy(own[frame, index])
-            if (inside := surface.encloses(own)).any():
-                np.maximum.at(deepest, frames[frame[inside.numpy()]], surface.distance(own[inside]).numpy())
+            surface, near = Surface(part.vertices, part.mesh.faces), torch.from_numpy(own[frame, index])
+            if (inside := surface.encloses(near)).any():
+                np.maximum.at(deepest, frames[frame[inside.numpy()]], surface.distance(near[inside]).numpy())
     return deepest
