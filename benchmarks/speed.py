@@ -26,6 +26,7 @@ from rog_models.prepared import PreparedObject
 
 STAGES = {
     "Reading the command": (CommandReader, "steps"),
+    "Planning": (pipeline, "plan"),
     "Sampling": (Sampler, "sample"),
     "IDF guidance: the relation model": (FinalGuide, "propose"),
     "IDF guidance: the solver": (pipeline, "fitted_to_field"),
@@ -98,14 +99,20 @@ def _report(timer: Callable[..., _Timer], trained: bool, runs: int, baseline_run
     print(f"{where}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
 
     first = default.times({"duration": frames / 30} for frames in range(195, 450 if trained else 330, 15))
-    with _stage_times() as stages:
+    with stage_times(STAGES) as stages:
         single = default.times([TEN_SECONDS] * runs)
     batched = default.times([TEN_SECONDS] * max(runs // 20, 1), count=BATCH)
     others = {f"Default, the first use of each of {len(first)} lengths": first}
     if trained:
         others["Default, lifts, pushes and pulls of their usual lengths"] = default.times([{}] * runs, verbs)
-        for metres in 1, 6:
+        for metres in 1, 6, 30:
             others[f"Default, a goal {metres} m away"] = default.times([{"goal": (0, metres)}] * (runs // 2 + 1), verbs)
+        for minutes in 1, 10:
+            slow = [{"duration": 60 * minutes, "goal": (0, 20 * minutes), "pace": 0.5}] * (10 // minutes)
+            others[f"Default, a carry of {minutes} min"] = default.times(slow)
+        whole = default.rog.generate(default.chair, "carry it", goal=(0, 6), seed=0)
+        moments = ({"after": whole.until(t), "goal": (3, 3)} for t in np.linspace(0, whole.duration, runs // 2 + 1))
+        others["Default, an interruption"] = default.times(moments)
     memory = _memory(device)
 
     paper = timer(sampler="paper")
@@ -123,7 +130,7 @@ def _report(timer: Callable[..., _Timer], trained: bool, runs: int, baseline_run
     for name, times in others.items():
         _row(name, times, [])
     print("\n| Stage of the default path, 10 s | Mean, ms |\n|---|---|")
-    for name, total in (stages | {"Planning, ranking and measuring": sum(single) - sum(stages.values())}).items():
+    for name, total in (stages | {"Ranking and measuring": sum(single) - sum(stages.values())}).items():
         print(f"| {name} | {total / runs:.1f} |")
     print(f"\n{memory}\n{about_onnx}")
 
@@ -154,8 +161,11 @@ def _memory(device: torch.device) -> str:
 
 
 @contextmanager
-def _stage_times() -> Iterator[dict[str, float]]:
-    """Each stage ends by reading its result on the host, so a GPU's time falls in the right one."""
+def stage_times(stages: dict[str, tuple[Any, str]]) -> Iterator[dict[str, float]]:
+    """Milliseconds in each stage, which is an owner's function.
+
+    Each ends by reading its result on the host, so a GPU's time falls in the right one.
+    """
     totals: dict[str, float] = defaultdict(float)
 
     def timed(stage: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -168,7 +178,7 @@ def _stage_times() -> Iterator[dict[str, float]]:
         return wrapper
 
     with ExitStack() as patches:
-        for stage, (owner, name) in STAGES.items():
+        for stage, (owner, name) in stages.items():
             patches.enter_context(mock.patch.object(owner, name, timed(stage, getattr(owner, name))))
         yield totals
 

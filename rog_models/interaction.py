@@ -1,11 +1,10 @@
 """The one result type: a person and an object, frame by frame."""
 
 import json
-import math
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from itertools import accumulate, count, pairwise, takewhile
+from itertools import count, takewhile
 from numbers import Real
 from typing import Any
 
@@ -47,7 +46,6 @@ _OF_THE_OBJECT = (
     "part",
     "part_origin",
 )
-JOIN_TOLERANCE = 0.02  # Metres, between the last frame of one clip and the first of the next.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,33 +157,9 @@ class Interaction:
     @staticmethod
     def join(clips: Sequence["Interaction"]) -> "Interaction":
         """Results of which each continues the one before, on one timeline. An object rests while it is not handled."""
-        if not clips:
-            raise InputError("There are no clips to join.")
-        for number, (first, second) in enumerate(pairwise(clips), start=2):
-            jump = np.linalg.norm(first.joint_positions[-1] - second.joint_positions[0], axis=-1).max()
-            if first.fps != second.fps or jump > JOIN_TOLERANCE:
-                raise InputError(
-                    f"Clip {number} starts {jump:.2f} m from the end of the one before; make it with after."
-                )
-        starts = list(accumulate((clip.frames - 1 for clip in clips), initial=0))
-        tracks: list[list[tuple[int, Interaction]]] = []  # For each object, the clips that have it, and their starts.
-        for start, each in (
-            (start, each) for start, clip in zip(starts, clips, strict=False) for each in clip.by_object()
-        ):
-            known = next((track for track in tracks if track[-1][1]._leaves_object_for(each)), None)
-            tracks = [*(track for track in tracks if track is not known), [*(known or []), (start, each)]]
-        timed = zip(starts, clips, strict=False)
-        about: dict[str, Any] = {
-            "command": ", then ".join(clip.command for clip in clips),
-            "seed": clips[0].seed,
-            "actions": tuple(action for clip in clips for action in clip.actions),
-            "action_starts": tuple(start + frame for start, clip in timed for frame in clip.action_starts)
-            * all(len(clip.action_starts) == len(clip.actions) for clip in clips),
-        }
-        for name in _OF_THE_BODY[1:]:
-            about[name] = np.concatenate([getattr(clip, name)[bool(index) :] for index, clip in enumerate(clips)])
-        objects = [_laid_out(track, starts[-1] + 1, about) for track in tracks or [[(0, clips[0])]]]
-        return replace(objects[-1], others=tuple(objects[:-1]))
+        from rog_models.timeline import joined
+
+        return joined(clips)
 
     def among(self, earlier: Sequence["Interaction"]) -> "Interaction":
         """With the objects of earlier clips resting where those end."""
@@ -196,10 +170,6 @@ class Interaction:
     @property
     def moves_others(self) -> bool:
         return any(other.contacts.any() for other in self.others)
-
-    def _leaves_object_for(self, later: "Interaction") -> bool:
-        is_alike = self.object_vertices.shape == later.object_vertices.shape
-        return is_alike and math.dist(self.anchor_path[-1], later.anchor_path[0]) < JOIN_TOLERANCE
 
     def _with_objects(self, clips: Sequence["Interaction"]) -> "Interaction":
         """With the objects of these clips, of which the last becomes its own."""
@@ -288,15 +258,3 @@ def _object_in(stored: Any, prefix: str) -> dict[str, Any]:
 
 def _last_touch(clip: Interaction) -> int:
     return int(np.flatnonzero(clip.contacts.any(axis=1)).max(initial=-1))
-
-
-def _laid_out(track: list[tuple[int, Interaction]], frames: int, about: dict[str, Any]) -> Interaction:
-    """One object over all the frames, from the clips that have it, each with its start."""
-    first = track[0][1].at_frames(np.zeros(frames, int))
-    positions, rotations, contacts = first.object_position, first.object_rotation, np.zeros((frames, 4), bool)
-    for start, clip in track:
-        own = np.arange(frames - start).clip(max=clip.frames - 1)
-        positions[start:], rotations[start:] = clip.object_position[own], clip.object_rotation[own]
-        contacts[start : start + clip.frames] = clip.contacts
-    rotations[1:] *= np.cumprod(np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1, 1))[:, None]
-    return replace(first, object_position=positions, object_rotation=rotations, contacts=contacts, **about)

@@ -5,35 +5,30 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from numbers import Real
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS, body_height, checked_offsets, default_offsets
+from rog_models.body.skeleton import FPS, body_height
 from rog_models.errors import NoPathError, SceneError
 from rog_models.geometry.paths import arc_length, smooth_path
 from rog_models.geometry.rotations import inverted, turned
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
+from rog_models.options import FloorPose, body_offsets, checked_pace, finite_number, place_of, pose_of, waypoints_of
 from rog_models.prepared import NO_OBJECT, PreparedObject
-from rog_models.setting import OFF_THE_FLOOR, Setting
+from rog_models.setting import Setting
 from rog_models.skills import Action
 from rog_models.steps import LOCOMOTION, STAND, WALK, Step
 from rog_models.world.floor_plan import rooms
-from rog_models.world.part import WORLD_RANGE, Part, Place
+from rog_models.world.part import Part
 from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
 from rog_models.world.world import World
 
-FloorPose = Sequence[float] | Place  # (x, y) or (x, y, yaw)
-
-MOST_WAYPOINTS = 25_000
 NEAREST_PERSON = 0.2  # Metres from the object's footprint.
 LONGEST_DURATION = 600  # Seconds.
-PACES = 0.5, 1.5
 WALK_ON = 1.0, 4.0  # Of a duration, the seconds a metre and the seconds more that are left for walking to person_goal.
 WINDING = 2.0  # In a world, that walk may be so many times as long as the straight line.
 ON_THE_FLOOR = 0.02  # Metres, of a held object's anchor.
@@ -104,13 +99,15 @@ class Request:
                 raise SceneError(f"To {handling[0]} an object, give its mesh. Without one, a person can walk or stand.")
             if object_at is not None:
                 raise SceneError("There is no object; leave out object_at.")
-        place = None if object_at is None else _place("object_at", object_at)
+        place = None if object_at is None else place_of("object_at", object_at)
         setting = Setting.of(world or World(), prepared, part, place, after)
         place = place if setting.keeps_object else setting.start(place)
-        T_world_scene = _pose("object_at", place or (0, 0)).nan_to_num()
+        T_world_scene = pose_of("object_at", place or (0, 0)).nan_to_num()
         if after is None:
-            request = cls(command, (), actions, prepared, _body(height, rest_offsets), T_world_scene, can_walk=can_walk)
-            request = request if person_at is None else request._starting_at(_pose("person_at", person_at))
+            request = cls(
+                command, (), actions, prepared, body_offsets(height, rest_offsets), T_world_scene, can_walk=can_walk
+            )
+            request = request if person_at is None else request._starting_at(pose_of("person_at", person_at))
         else:
             earlier = prepared if setting.keeps_object else PreparedObject.within(after)
             previous = earlier.last_frames(after, may_hold=can_walk)
@@ -128,7 +125,7 @@ class Request:
             setting.check_unladen(prepared, place)
         request = request._among(setting)
         steps = request._with_routes(steps, () if via is None else via, goal, person_goal)
-        steps = request._with_duration([replace(step, pace=_pace(pace)) for step in steps], duration)
+        steps = request._with_duration([replace(step, pace=checked_pace(pace)) for step in steps], duration)
         return replace(request, steps=(*request._putting_down(after, steps[0]), *steps))
 
     @cached_property
@@ -202,19 +199,19 @@ class Request:
         self, steps: Sequence[Step], via: Sequence[FloorPose], goal: FloorPose | None, person_goal: FloorPose | None
     ) -> list[Step]:
         """The waypoints are the object's if it is handled, and else the person's. `person_goal` ends a walk."""
-        steps, poses = list(steps), self._in_scene(_waypoints(via))
+        steps, poses = list(steps), self._in_scene(waypoints_of(via))
         handling = [index for index, step in enumerate(steps) if step.action not in LOCOMOTION]
         if goal is not None and not handling:
             raise SceneError("goal is where the object ends, and this command moves none; give a person_goal instead.")
         if handling:
-            poses = poses if goal is None else torch.cat([poses, self._in_scene(_pose("goal", goal))[None]])
+            poses = poses if goal is None else torch.cat([poses, self._in_scene(pose_of("goal", goal))[None]])
             for index, step in zip(handling, self._moving([steps[index] for index in handling], poses), strict=True):
                 steps[index] = step
             start, poses = poses[-1:, :2].sum(0), poses[:0]
         else:
             start = torch.zeros(2) if self.person is None else self.person[:2].nan_to_num()
         if person_goal is not None:
-            poses = torch.cat([poses, self._in_scene(_pose("person_goal", person_goal))[None]])
+            poses = torch.cat([poses, self._in_scene(pose_of("person_goal", person_goal))[None]])
         if len(poses):
             walks = [i for i, step in enumerate(steps) if step.action == WALK and i > max(handling, default=-1)]
             if not walks and not handling:
@@ -249,7 +246,7 @@ class Request:
         """The steps with equal shares of the seconds. The planner checks their range, which depends on the path."""
         if duration is None:
             return steps
-        if _number("duration", duration) > LONGEST_DURATION:
+        if finite_number("duration", duration) > LONGEST_DURATION:
             raise SceneError(f"The duration is {duration:g} s; the limit is {LONGEST_DURATION} s.")
         frames, implied, last = round(max(duration, 0) * FPS) + 1, [], steps[-1]
         if last.is_implied and last.via is not None:
@@ -275,59 +272,6 @@ class Request:
         if self.actions[held].skill.carries and self.previous.anchor[-1, 2] < ON_THE_FLOOR:  # It need not be lifted.
             held = next((name for name, action in self.actions.items() if action.skill_name == "pull"), held)
         return [Step(held, path=torch.zeros(2, 2), is_implied=True)]
-
-
-def _body(height: float | None, rest_offsets: ArrayLike | None) -> Tensor:
-    if rest_offsets is None:
-        return torch.from_numpy(default_offsets(_number("height", DEFAULT_HEIGHT if height is None else height)))
-    if height is not None:
-        raise SceneError("Give height or rest_offsets, not both.")
-    return torch.from_numpy(checked_offsets(rest_offsets))
-
-
-def _number(name: str, value: float) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise SceneError(f"{name} must be a finite number; got {value!r:.60}.")
-    return float(value)
-
-
-def _pace(pace: float | None) -> float:
-    if pace is not None and not PACES[0] <= _number("pace", pace) <= PACES[1]:
-        raise SceneError(f"pace is {pace:g}; it must be {PACES[0]} to {PACES[1]}, as a share of the usual speed.")
-    return 1.0 if pace is None else float(pace)
-
-
-def _pose(name: str, given: FloorPose) -> Tensor:
-    """(3,), whose yaw is NaN if none was given."""
-    return torch.tensor(_numbers(name, given))
-
-
-def _place(name: str, given: FloorPose) -> Place:
-    x, y, yaw = _numbers(name, given)
-    return Place(x, y, yaw=0.0 if math.isnan(yaw) else yaw)
-
-
-def _numbers(name: str, given: FloorPose) -> list[float]:
-    if isinstance(given, Place):
-        if abs(given.z) > OFF_THE_FLOOR:
-            raise SceneError(f"{name} is {given.z:g} m from the floor; it must be on it.")
-        given = given.floor_pose
-    if not isinstance(given, Sequence | np.ndarray) or len(given) not in (2, 3):
-        raise SceneError(f"{name} must be (x, y) or (x, y, yaw); got {given!r:.60}.")
-    x, y, *yaw = (_number(f"Each part of {name}", part) for part in given)
-    if math.hypot(x, y) > WORLD_RANGE:
-        raise SceneError(f"{name} is {math.hypot(x, y):.4g} m from the origin; the limit is {WORLD_RANGE:g} m.")
-    return [x, y, math.remainder(yaw[0], math.tau) if yaw else math.nan]
-
-
-def _waypoints(via: Sequence[FloorPose]) -> Tensor:
-    """(N, 3) poses, whose yaws are NaN."""
-    if not isinstance(via, Sequence | np.ndarray) or len(via) > MOST_WAYPOINTS:
-        raise SceneError(f"via must be a list of at most {MOST_WAYPOINTS:,} points (x, y).")
-    poses = torch.tensor([_numbers("A waypoint", point) for point in via]).view(-1, 3)
-    if not poses[:, 2].isnan().all():
-        raise SceneError("A waypoint is (x, y) only: the object turns with the way. The goal may have a yaw.")
-    return poses
 
 
 def _yaw(pose: Tensor) -> float | None:

@@ -21,10 +21,11 @@ from rog_models.geometry.frames import Units, Up
 from rog_models.interaction import Interaction
 from rog_models.language.clip import ClipText
 from rog_models.language.reader import CommandReader
+from rog_models.options import FloorPose
 from rog_models.pipeline import Pipeline
 from rog_models.prepared import NO_OBJECT, MeshSource, PreparedObject, prepare
 from rog_models.progress import Callback, Progress
-from rog_models.request import FloorPose, Request
+from rog_models.request import Request
 from rog_models.runtime import chosen_device, request_lock
 from rog_models.steps import LOCOMOTION
 from rog_models.world.part import Part, Place

@@ -15,8 +15,8 @@ LAYERS = [
     {"errors", "files", "jit", "kernels", "runtime", "graphs", "attention", "progress", "config", "steps", "skills"}
     | {"datafile"},
     {"mesh_io"},
-    {"geometry", "signals", "body", "interaction"},
-    {"motion", "contacts", "world", "segment", "prepared", "setting", "request"},
+    {"geometry", "signals", "body", "interaction", "timeline"},
+    {"motion", "contacts", "world", "segment", "prepared", "setting", "options", "request"},
     STAGES,
     {"pipeline"},
     {"synthesizer"},

@@ -38,7 +38,7 @@ def clearance(motion: Motion, shape: Shape, body: Spheres, world: Surroundings) 
     moving = np.flatnonzero(np.r_[True, (motion.anchor.diff(dim=0) != 0).any(-1).numpy()])
     if shape is not NO_SHAPE and len(moving) > 1:
         points = motion.from_object(_points(shape)).numpy()[moving]
-        gaps = _gaps(world, points, np.zeros(points.shape[1], np.float32), pelvis[moving])
+        gaps = _object_gaps(world, points, pelvis[moving])
         least = min(least, gaps.min() - min(gaps[0], 0))
     return float(least)
 
@@ -54,7 +54,12 @@ def object_gaps(
     points = _points(shape) @ about_z(torch.from_numpy(poses[:, 2]).float()).mT
     points = points.numpy() + np.c_[poses[:, :2], heights].astype(np.float32)[:, None]
     hips = np.c_[people[:, :2], np.ones(len(people))].astype(np.float32)
-    return _gaps(world, points, np.zeros(points.shape[1], np.float32), hips)
+    return _object_gaps(world, points, hips)
+
+
+def _object_gaps(world: Surroundings, points: NDArray[np.float32], outside: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Deeper than `FAR`, points are found or missed by chance, so that depth stands for all."""
+    return _gaps(world, points, np.zeros(points.shape[1], np.float32), outside).clip(-FAR)
 
 
 def _points(shape: Shape) -> torch.Tensor:

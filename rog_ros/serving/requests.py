@@ -9,7 +9,7 @@ from rog_models import CommandError, SceneError, World
 from rog_models.body.skeleton import JOINTS
 from rog_models.language.locomotion import needs_no_object
 from rog_models.language.reader import MAX_ACTIONS, MAX_CHARACTERS
-from rog_models.request import MOST_WAYPOINTS
+from rog_models.options import MOST_WAYPOINTS
 from rog_ros.msg import MotionRequest
 from rog_ros.serving.meshes import MeshSelector, ReceivedMesh
 from rog_ros.serving.poses import PoseReader

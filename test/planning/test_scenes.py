@@ -42,7 +42,7 @@ def test_a_longer_way_takes_more_steps_and_not_longer_ones(rog, chair):
 
     near, far = strides(3), strides(6)
     assert len(far) >= len(near) + 3
-    assert max(far) < max(near) + 0.1
+    assert max(far) < 1.2 * max(near)  # The pace swings by a twelfth.
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -49,7 +49,7 @@ def test_frames_carry_the_namespace_and_a_generator_that_dies_is_respawned():
         check(client.say("lift the chair"), Status.NO_MESH)
 
 
-@pytest.mark.parametrize("name", ["mesh", "params_file"])
+@pytest.mark.parametrize("name", ["mesh", "world", "params_file"])
 def test_a_missing_file_is_refused_before_any_node_starts(capfd, name):
     with launched(f"{name}:=/no/such.file") as launch:
         assert launch.wait(60) == 1

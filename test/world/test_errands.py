@@ -60,6 +60,12 @@ def test_a_chair_is_pushed_in_under_the_table(rog, flat, carried):
     assert back.anchor_path[-1] == pytest.approx([2.35, 1.45, 0], abs=0.02) and depth_inside(back, flat) < 0.02
 
 
+def test_a_chair_that_starts_inside_a_crude_table_is_slid_out_of_it(rog, flat):
+    world = flat.with_part("table", block((0.85, 1.4, 0.75)), flat["table"].place)
+    path = rog.generate(world["chair_1"], "carry it", world=world, goal=DESK, seed=0).anchor_path
+    assert path[(path[:, 2] > 0.05).argmax(), 0] > 2.55
+
+
 def test_clearance_sees_a_body_in_a_part(carried, flat):
     post = flat.with_part("post", block((0.3, 0.3, 2)), Place(*carried.joint_positions[-150, 0, :2].tolist()))
     assert measure(carried, post)["clearance"] < -5 and depth_inside(carried, post) > 0.05
