@@ -13,6 +13,7 @@ from rog_models.quality import measure
 from rog_models.world.flats import demo_flat, wall
 from rog_tools.cli import main
 from rog_tools.formats.gltf import Gltf
+from training.evaluate import evaluate
 from training.evaluation.errands import depth_inside, errands, score_errand
 
 DESK = 6.5, 3.35
@@ -97,6 +98,11 @@ def test_random_errands_are_done_without_touching_anything(rog, drawn, number):
     score, made = score_errand(rog, drawn[number], number)
     assert not score["refused"], made
     assert score["inside the world, cm"] < 2 and score["goal, cm"] < 5
+
+
+def test_the_evaluation_writes_its_errands(tmp_path):
+    evaluate(meshes="validation", errands=2, json_file=tmp_path / "scores.json")
+    assert json.loads((tmp_path / "scores.json").read_text())["errands"]["route over the shortest"]["worst"] < 1.5
 
 
 def test_a_wide_object_goes_through_a_door_with_its_narrow_side_first(rog):

@@ -120,7 +120,7 @@ def _errand(world: World, action: str, rng: Rng) -> Errand | None:
         far = grid.distances(start, HALF_WIDTH)
         goal = grid.any_point((far > DISTANCES[0]) & (far < DISTANCES[1]) & (grid.room > HALF_WIDTH + 0.1), rng)
         options = {"person_at": (*start, rng.uniform(0, math.tau)), "person_goal": goal} | height
-        return None if goal is None else Errand(world, None, action, options, far[grid.cell(goal)])
+        return None if goal is None else Errand(world, None, action, options, float(far[grid.cell(goal)]))
 
     world, part = _with_object(world, rng)
     grid, at = _Grid([each for each in world.parts if each is not part]), np.array([part.place.x, part.place.y])
@@ -140,7 +140,7 @@ def _errand(world: World, action: str, rng: Rng) -> Errand | None:
                 goal_yaw = rng.uniform(0, math.tau, rng.integers(2))
                 options = {"person_at": start, "goal": (*goal, *goal_yaw)} | height
                 shortest = min(along[0] + far[grid.cell(goal)], grid.distances(at, half_width)[grid.cell(goal)])
-                return Errand(world, part.name, f"{action} it", options, shortest)
+                return Errand(world, part.name, f"{action} it", options, float(shortest))
     return None
 
 
@@ -172,7 +172,8 @@ def score_errand(rog: Synthesizer, errand: Errand, seed: int) -> tuple[Score, In
         return {"refused": 1}, refusal
     score = {"refused": 0.0, "times real time": clip.duration / (time.perf_counter() - start)}
     path = clip.anchor_path if clip.has_object else clip.joint_positions[:, 0]
-    score["route over the shortest"] = np.linalg.norm(np.diff(path[::15, :2], axis=0), axis=1).sum() / errand.shortest
+    length = np.linalg.norm(np.diff(path[::15, :2], axis=0), axis=1).sum().item()
+    score["route over the shortest"] = length / errand.shortest
     score["goal, cm"] = 100 * math.dist(path[-1, :2], errand.options["goal" if mesh else "person_goal"][:2])
     score["inside the world, cm"] = 100 * depth_inside(clip, errand.world)
     prepared = PreparedObject.within(clip)
