@@ -28,7 +28,7 @@ def main(rounds: int = 100, command: str = "lift it", mesh: Path | None = None) 
     rog.warm_up()
     loaded = load_mesh(mesh or CHAIR)
     prepared = rog.prepare(loaded)
-    with served(seed=0, repeat_window=0.0) as client:
+    with served(seed=0, repeat_window=0.0, continue_commands=False) as client:
         check(client.send_mesh(loaded.vertices, loaded.faces))
         humans = client.collect(HumanTrajectory, "rog/human_trajectory", latched())
         objects = client.collect(ObjectTrajectory, "rog/object_trajectory", latched())

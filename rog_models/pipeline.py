@@ -105,10 +105,11 @@ class Pipeline:
             candidates = self.sampler.sample(segments, [rngs[i] for i in waiting], text, request.offsets, tick)
             for done, (i, samples) in enumerate(zip(waiting, candidates, strict=True)):
                 ranked = sorted(samples, key=partial(_cost, request, step)) if len(samples) > 1 else samples
+                guided = ((sample, sample.in_scene(self._guided(sample))) for sample in ranked)
                 solves = GATE.solves if step.action in request.actions else 1  # Only near an object can a retreat help.
-                for tries, sample in enumerate(islice(cycle(ranked), solves), start=2 * round_):
+                for tries, (sample, motion) in enumerate(islice(cycle(guided), solves), start=2 * round_):
                     progress.part(1, 2)("solving", done / len(waiting))
-                    attempts[i].append(self._attempt(request, step, sample, solve, tries * GATE.retreat))
+                    attempts[i].append(self._attempt(request, step, sample, motion, solve, tries * GATE.retreat))
                     if not solve or not excess(attempts[i][-1].quality):
                         break
             best = [min(own, key=lambda attempt: excess(attempt.quality)) for own in attempts]
@@ -132,10 +133,11 @@ class Pipeline:
             return free_segments(request, step, self.sampler.candidates, rng)
         return [plan(request, step, previous, rng)] * (1 if request.can_walk else self.sampler.candidates)
 
-    def _attempt(self, request: Request, step: Step, sample: Sample, solve: bool, retreat: float) -> Attempt:
-        """Guide a sample, solve it, and measure it."""
+    def _attempt(
+        self, request: Request, step: Step, sample: Sample, motion: Motion, solve: bool, retreat: float
+    ) -> Attempt:
+        """Solve a sample's guided motion, and measure it."""
         segment = sample.segment
-        motion = sample.in_scene(self._guided(sample))
         if solve:
             motion = solve_segment(motion, segment, request.world, sample.follows_contacts, retreat)
         quality = figures(motion, segment.shape, request.world)
