@@ -1,6 +1,7 @@
 """A named, rigid part of a world, and the place where it stands."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from numbers import Real
@@ -30,6 +31,15 @@ class Place:
         for name, value in ((each.name, getattr(self, each.name)) for each in fields(self)):
             if not (isinstance(value, Real) and math.isfinite(value)) and (name, value) != ("yaw", None):
                 raise SceneError(f"A place's {name} must be a finite number; got {value!r:.60}.")
+
+    @classmethod
+    def of(cls, given: "Place | Sequence[float]") -> "Place":
+        """A place as it is, or from a floor pose."""
+        if isinstance(given, Place):
+            return given
+        if not isinstance(given, Sequence | np.ndarray) or len(given) not in (2, 3):
+            raise SceneError(f"A place must be a Place, (x, y) or (x, y, yaw); got {given!r:.60}.")
+        return cls(given[0], given[1], 0.0, *given[2:])
 
     @property
     def floor_pose(self) -> tuple[float, ...]:

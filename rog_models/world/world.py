@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -55,7 +55,7 @@ class World:
         """From names, each with a mesh and the `Place` of its anchor, or with a mesh that is in its place already."""
         world = cls()
         for name, given in parts.items():
-            world = world.with_part(name, *given) if isinstance(given, tuple) else world.with_part(name, given)
+            world = world.with_part(name, *given) if isinstance(given, tuple | list) else world.with_part(name, given)
         return world
 
     def __repr__(self) -> str:
@@ -94,22 +94,24 @@ class World:
 
         write_mesh_scene(self.parts, path)
 
-    def with_part(self, name: str, mesh: Any, place: Place | None = None) -> "World":
+    def with_part(self, name: str, mesh: Any, place: Place | Sequence[float] | None = None) -> "World":
         """With a path, a trimesh object or an `ObjectMesh` added, in place of any part of that name."""
         from rog_models.world.mesh_scene import whole_mesh
 
-        if not isinstance(name, str) or not isinstance(place, Place | None):
-            raise WorldError(f"A part needs a name and a Place; got {name!r:.40} and {place!r:.60}.")
-        own = mesh.mesh if isinstance(mesh, Part) else whole_mesh(name, mesh)
-        return self.holding(Part(name, own, place or (mesh.place if isinstance(mesh, Part) else _own_place(own))))
+        if not isinstance(name, str):
+            raise WorldError(f"A part's name must be a text; got {name!r:.40}.")
+        if isinstance(mesh, Part):
+            return self.holding(replace(mesh, name=name, place=mesh.place if place is None else Place.of(place)))
+        own = whole_mesh(name, mesh)
+        return self.holding(Part(name, own, _own_place(own) if place is None else Place.of(place)))
 
     def holding(self, part: Part) -> "World":
         """With a part as it is, in place of any of its name."""
         return World((self._parts | {part.name: part}).values(), self.floor_height)
 
-    def moved(self, name: str, place: Place) -> "World":
+    def moved(self, name: str, place: Place | Sequence[float]) -> "World":
         """With a part's anchor at another place. Without a yaw, it keeps the one that it has."""
-        part = self[name]
+        part, place = self[name], Place.of(place)
         place = replace(place, yaw=part.place.yaw) if place.yaw is None else place
         return self.holding(replace(part, place=place, origin=None))
 

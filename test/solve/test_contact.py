@@ -9,6 +9,7 @@ from rog_models.body import limits
 from rog_models.body.kinematics import to_local
 from rog_models.body.skeleton import PALMS, TOE_HEIGHT, TOES, WRISTS, default_offsets
 from rog_models.gate import faults
+from rog_models.geometry.furniture import block
 from rog_models.geometry.grid import field_at
 from rog_models.geometry.rotations import exp, log
 from rog_models.quality import figures, measure
@@ -24,10 +25,11 @@ def drift(frames, size, *shape):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_drifting_motion_is_made_clean(rog, chair, seed):
-    motion = chair.motion(rog.generate(chair, "carry it", seed=0, goal=(2, 0)))
+def test_a_drifting_motion_is_made_clean(rog, seed):
+    box = rog.prepare(block((0.4, 0.45, 0.5)))
+    motion = box.motion(rog.generate(box, "carry it", seed=0, goal=(2, 0)))
     torch.manual_seed(seed)
-    frames, shape = len(motion), chair.shape
+    frames, shape = len(motion), box.shape
     rough = replace(
         motion,
         pelvis=motion.pelvis + drift(frames, 0.03),

@@ -107,7 +107,7 @@ def test_resolved_examples_hold_other_objects_and_resume_alike(action_set, tiny,
 
 def test_an_action_that_cannot_be_resolved_is_taken_as_it_is(action_set, tiny, monkeypatch, capsys):
     tries = []
-    monkeypatch.setattr(Augmenter, "draw", lambda self, action, rng: tries.append(action))
+    monkeypatch.setattr(Augmenter, "draw", lambda self, action, planned, rng: tries.append(action))
     examples = Chunk.of(range(8), action_set, tiny["starter"].model, 0, None).examples()
     assert len(examples) == 8 and tries.count("lift") == drawing.TRIES
     assert {len(example.frames) for example in examples} <= {len(clip.motion[::3]) for clip in action_set.every_clip}

@@ -28,9 +28,7 @@ def evaluator(clips):
 
 def test_the_self_check_passes_on_right_captions_and_fails_on_wrong_ones(evaluator, clips):
     trained = [clip for clip in clips if not clip.for_validation]
-    tested = [
-        replace(c, motion=c.motion.at(torch.arange(0, len(c.motion) - 1, 0.9))) for c in (trained[0], trained[-1])
-    ]
+    tested = [replace(c, motion=c.motion.moved(torch.tensor([1, 2, 3.0]))) for c in (trained[0], trained[-1])]
     names = [name for name in map(str, range(200)) if replace(clips[0], name=name).for_validation][:8]
     unseen = [replace(clip, name=name) for clip, name in zip(tested * 4, names, strict=True)]
     assert SelfCheck.of(evaluator, unseen) == SelfCheck(8, 2, 8) and SelfCheck(8, 2, 8).passed

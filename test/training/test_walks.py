@@ -98,7 +98,7 @@ def test_captured_walks_keep_their_gait_and_lose_their_skate(omomo, name):
 
 def test_without_captured_walks_new_weights_take_generated_legs(own_data, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(walk_set, "GENERATED_WALKS", 2)
-    recipe = replace(tiny["walking"], examples=12).lasting(2)
+    recipe = replace(tiny["walking"], examples=32).lasting(2)
     Trainer(own_data, tmp_path, recipe).run("cpu")
     planned = [each for each in Dataset.load(tmp_path / "run" / "examples", recipe.model).examples if each.planned]
     assert {bool(each.frames[:, 291].max() > 0.5) for each in planned} == {False, True}  # With the object, and without.

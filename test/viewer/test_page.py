@@ -88,13 +88,14 @@ def test_directing_comparing_and_keeping_results(serve, open_tab, rog):
 
     tab.lists("seed: 7")
     tab.click("Play", "Person")
-    tab.type("Person x (m)", "-300\n")
-    tab.says("Person is 307.")
+    tab.type("Person y (m)", "-0.5")
+    tab.type("Person x (m)", "8\n")
+    tab.says("Person is inside")
     tab.lists("An old result")
     tab.page.close()
 
     narrow = open_tab(viewer.url, width=400)
-    narrow.says("Person is 307.")
+    narrow.says("Person is inside")
     narrow.choose("Show", "1: lift the chair")
     narrow.lists("seed: 3")
     narrow.click("Back to the demo chair")

@@ -162,7 +162,7 @@ def test_a_map_blocks_what_is_occupied_unknown_or_beyond_it(tmp_path, negate):
 
 def test_moving_a_part_prepares_no_other_again():
     flat = demo_flat().warm_up()
-    moved = flat.moved("box", Place(1, 1))
+    moved = flat.moved("box", (1, 1))
     assert moved["walls"].floor_plan(1.79) is flat["walls"].floor_plan(1.79)
     assert moved["box"].bounds[:, 0].mean() == pytest.approx(1) and flat["box"].place.x == 3.4
 
