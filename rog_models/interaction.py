@@ -4,6 +4,7 @@ import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from itertools import count, takewhile
 from numbers import Real
 from typing import Any
@@ -12,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from rog_models.body.skeleton import BONES, FPS, JOINT_NAMES, JOINTS, PARENTS
+from rog_models.body.events import Event, events_of
+from rog_models.body.fingers import FINGER_JOINTS, FINGER_NAMES, RELAXED, FingerPoses, Hands
+from rog_models.body.skeleton import BONES, FPS, JOINT_NAMES, JOINTS, PARENTS, WRISTS
 from rog_models.errors import InputError, SceneError
 from rog_models.files import StrPath, written_whole
 
@@ -34,9 +37,10 @@ _ARRAYS: dict[str, tuple[type, tuple[int | str, ...]]] = {
     "object_anchor": (np.float32, (3,)),
     "key_points": (np.float32, (24, 3)),
     "contacts": (np.bool_, ("T", 4)),
+    "finger_rotations": (np.float32, ("T", FINGER_JOINTS, 4)),
 }
 
-_OF_THE_BODY = "rest_offsets", "joint_positions", "joint_rotations"
+_OF_THE_BODY = "rest_offsets", "joint_positions", "joint_rotations", "finger_rotations"
 _OF_THE_OBJECT = (
     *(name for name in _ARRAYS if name not in _OF_THE_BODY),
     "units",
@@ -45,6 +49,7 @@ _OF_THE_OBJECT = (
     "object_shift",
     "part",
     "part_origin",
+    "mass",
 )
 
 
@@ -75,11 +80,19 @@ class Interaction:
     part: str = ""  # The object's name, if it is a part of a world.
     part_origin: tuple[float, ...] = ()  # The (x, y, z, yaw) at which that world had it before anyone moved it.
     others: tuple["Interaction", ...] = ()  # The same frames with each object that earlier clips handled.
+    # (T, 30, 4), relative to the parent; see `body.fingers`. The hands are relaxed if it is left out, or is left over
+    # from a clip of another length, as when a program that knows no fingers cuts the other arrays with `replace`.
+    finger_rotations: Floats = field(default_factory=lambda: RELAXED[None])
+    mass: float = 0.0  # The object's, in kilograms, or 0 if that is unknown.
 
     joint_names = JOINT_NAMES
+    finger_names = FINGER_NAMES
     parents = PARENTS
 
     def __post_init__(self) -> None:
+        frames, fingers = np.shape(self.joint_positions)[:1], np.shape(self.finger_rotations)
+        if fingers[1:] == RELAXED.shape and fingers[:1] != frames:
+            object.__setattr__(self, "finger_rotations", np.tile(RELAXED, (*frames, 1, 1)))
         sizes: dict[int | str, int] = {}
         for name, (dtype, shape) in _ARRAYS.items():
             value: NDArray[Any] = np.ascontiguousarray(getattr(self, name), dtype=dtype)
@@ -100,6 +113,9 @@ class Interaction:
             raise InputError("object_faces names vertices that object_vertices lacks.")
         if self.fps <= 0:
             raise InputError(f"fps is {self.fps}; it must be positive.")
+        if not isinstance(self.mass, Real) or not 0 <= self.mass < np.inf:
+            raise InputError(f"mass is {self.mass!r:.40}; it must be kilograms, or 0 if it is unknown.")
+        object.__setattr__(self, "mass", float(self.mass))
         lengths = np.linalg.norm(self.joint_positions[:, 1:] - self.joint_positions[:, PARENTS[1:]], axis=-1)
         if (miss := abs(lengths - np.linalg.norm(self.rest_offsets[1:], axis=-1)).max()) > BONE_TOLERANCE:
             raise InputError(f"A bone in joint_positions is {miss:.3g} m off its length in rest_offsets; use metres.")
@@ -134,6 +150,11 @@ class Interaction:
     def anchor_path(self) -> Floats:
         """(T, 3): the anchor in the world."""
         return self.object_to_world(self.object_anchor[None])[:, 0]
+
+    @cached_property
+    def events(self) -> tuple[Event, ...]:
+        """The grasps, releases and footfalls, in order of time. A clip that starts holding has a grasp at 0."""
+        return events_of(self)
 
     def until(self, seconds: float) -> "Interaction":
         """The part up to the frame nearest to that time. As `after`, it interrupts the person there."""
@@ -198,6 +219,11 @@ class Interaction:
             world[:, joint] = world[:, PARENTS[joint]] @ world[:, joint]
         return world.astype(np.float32)
 
+    def finger_poses(self) -> FingerPoses:
+        """The finger joints' places and rotations in the world, and the fingertips."""
+        wrists, R_world_wrist = self.joint_positions[:, WRISTS], self.world_rotations()[:, WRISTS]
+        return Hands.of(self.rest_offsets).posed(wrists, R_world_wrist, self.finger_rotations)
+
     def save(self, path: StrPath) -> None:
         """Write an `.npz` that loads without pickle."""
         stored: dict[str, Any] = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "others"} | {
@@ -225,8 +251,11 @@ class Interaction:
                     raise InputError(f"its format is version {version}; this rog_ros reads up to {FORMAT_VERSION}.")
                 if tuple(stored["joint_names"]) != JOINT_NAMES:
                     raise InputError("its joint_names are not those of this skeleton, in their order.")
+                body = {name: stored[name] for name in _OF_THE_BODY if name in stored or name != "finger_rotations"}
+                if len(body.get("finger_rotations", body["joint_positions"])) != len(body["joint_positions"]):
+                    raise InputError("its finger_rotations have another number of frames than its joint_positions.")
                 clip = cls(
-                    **{name: stored[name] for name in _OF_THE_BODY},
+                    **body,
                     **_object_in(stored, ""),
                     command=str(stored["command"]),
                     seed=int(stored["seed"]),
@@ -253,6 +282,7 @@ def _object_in(stored: Any, prefix: str) -> dict[str, Any]:
             np.reshape(stored.get(f"{prefix}part_origin", ()), (-1, 4)).astype(float).ravel().tolist()
         ),
         "part": str(stored.get(f"{prefix}part", "")),
+        "mass": float(stored.get(f"{prefix}mass", 0)),
     }
 
 

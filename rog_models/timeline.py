@@ -33,7 +33,7 @@ def joined(clips: Sequence[Interaction]) -> Interaction:
         "actions": tuple(action for clip in clips for action in clip.actions),
         "action_starts": tuple(start + frame for start, clip in timed for frame in clip.action_starts if are_known),
     }
-    for name in "joint_positions", "joint_rotations":
+    for name in "joint_positions", "joint_rotations", "finger_rotations":
         about[name] = np.concatenate([getattr(clip, name)[bool(index) :] for index, clip in enumerate(clips)])
     *others, own = (_laid_out(track, last + 1, about) for track in _tracks(timed) or [timed[:1]])
     return replace(own, others=tuple(others))
