@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from rog_models.body.skeleton import DEFAULT_HEIGHT, JOINTS, PALMS, WRISTS, body_height
+from rog_models.body.skeleton import DEFAULT_HEIGHT, JOINTS, PALMS, WRISTS, body_height, rest_positions
 
 Floats = NDArray[np.float32]
 
@@ -28,7 +28,7 @@ FINGER_PARENTS = tuple(JOINTS + i - 1 if i % 3 else WRISTS[i // 15] for i in ran
 # A first joint lies this share of the way from the wrist to the palm joint, and then this far off.
 _SHARES = np.array([1, 1, 1, 1, 0.28])
 _OFF_THE_LINE = np.array([(21, -4, 0), (0, 0, 0), (-38, -16, -3), (-20, -6, -1), (24, 0, -8)]) / 1000
-_DIRECTIONS = np.array([(0.06, 1, 0), (0, 1, 0), (-0.14, 1, 0), (-0.06, 1, 0), (0.7, 0.7, -0.1)])
+_DIRECTIONS = np.array([(0.06, 1, 0), (0, 1, 0), (-0.14, 1, 0), (-0.06, 1, 0), (0.7, 0.7, -0.05)])
 _DIRECTIONS /= np.linalg.norm(_DIRECTIONS, axis=1, keepdims=True)
 _LENGTHS = np.array([(35, 23, 22), (37, 26, 23), (27, 18, 20), (34, 24, 23), (38, 31, 28)]) / 1000
 _RADII = np.array([(9.5, 8.5, 7.5), (9.5, 8.5, 7.5), (8.5, 7.5, 7), (9, 8, 7.5), (13, 10.5, 9)]) / 1000
@@ -90,6 +90,14 @@ class FingerPoses(NamedTuple):
     joints: Floats  # (T, 30, 3)
     rotations: Floats  # (T, 30, 3, 3)
     tips: Floats  # (T, 10, 3): the left hand's `DIGITS`, then the right's
+
+
+def rest_joints(rest_offsets: NDArray[np.floating]) -> NDArray[np.float64]:
+    """(54, 3): the body's joints in the T-pose, as `rest_positions` has them, and then those of flat hands."""
+    joints = np.concatenate([rest_positions(rest_offsets.astype(np.float64)), Hands.of(rest_offsets).offsets])
+    for joint, parent in enumerate(FINGER_PARENTS, start=JOINTS):
+        joints[joint] += joints[parent]
+    return joints
 
 
 def rotations_from_angles(angles: ArrayLike) -> Floats:

@@ -1,12 +1,13 @@
 """The mannequin: the skin that the project draws on its skeleton. Each piece follows one joint rigidly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rog_models.body.fingers import FINGER_PARENTS, rest_joints
 from rog_models.body.mannequin_shape import REST, Piece, pieces
 from rog_models.body.skeleton import (
     ANKLES,
@@ -14,12 +15,13 @@ from rog_models.body.skeleton import (
     DEFAULT_HEIGHT,
     HIPS,
     JOINT_NAMES,
+    JOINTS,
     PARENTS,
     PELVIS,
     SHOULDERS,
     TOES,
+    WRISTS,
     body_height,
-    rest_positions,
 )
 from rog_models.interaction import Floats, Interaction
 
@@ -28,6 +30,9 @@ _TOWARDS = {parent: joint for joint, parent in reversed(list(enumerate(PARENTS))
     PELVIS: JOINT_NAMES.index("spine1")
 }
 _WIDENED_BY = {PELVIS: HIPS, CHEST: SHOULDERS}  # These pieces widen with the distance between a pair of joints.
+WITHOUT_FINGERS = np.array(
+    [*range(JOINTS), *np.repeat(WRISTS, 15)], np.int32
+)  # For each joint, the body's that has it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +47,37 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Mannequin:
-    """A figure standing in the T-pose, in metres, Z up and facing +X, with its pelvis over the origin."""
+    """A figure standing in the T-pose, in metres, Z up and facing +X, with its pelvis over the origin.
 
-    joints: Floats  # (24, 3)
+    It has the body's 24 joints, and flat hands that follow the wrists. `with_fingers()` is the same skin on 54 joints:
+    those 24, and then the 30 of `body.fingers`. Everything here works alike for both.
+    """
+
+    joints: Floats  # (24, 3) or (54, 3)
     vertices: Floats  # (V, 3)
     faces: NDArray[np.int32]  # (F, 3), counter-clockwise from outside
     bones: NDArray[np.int32]  # (V,), the one joint that each vertex follows
     colors: NDArray[np.uint8]  # (V, 3), sRGB
+    finger_joints: Floats  # (30, 3)
+    bones_with_fingers: NDArray[np.int32]  # (V,)
+
+    def with_fingers(self) -> Self:
+        """The figure whose fingers follow a clip's `finger_rotations`."""
+        joints = np.concatenate([self.joints[:JOINTS], self.finger_joints])
+        return replace(self, joints=joints, bones=self.bones_with_fingers)
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        """Of each of `joints`."""
+        return (*PARENTS, *FINGER_PARENTS)[: len(self.joints)]
+
+    def joint_poses(self, interaction: Interaction) -> tuple[Floats, Floats]:
+        """The (T, J, 3) places and (T, J, 3, 3) rotations of a clip's joints in the world, one for each of `joints`."""
+        body = interaction.joint_positions, interaction.world_rotations()
+        if len(self.joints) == JOINTS:
+            return body
+        fingers = interaction.finger_poses()
+        return np.concatenate([body[0], fingers.joints], axis=1), np.concatenate([body[1], fingers.rotations], axis=1)
 
     @cached_property
     def normals(self) -> Floats:
@@ -76,8 +105,7 @@ class Mannequin:
 
     def posed(self, interaction: Interaction, frames: Any = slice(None)) -> Floats:
         """(T, V, 3): the skin in the world, at all frames or at a slice or list of them."""
-        R_world_joint = interaction.world_rotations()[frames]
-        origins = interaction.joint_positions[frames]
+        origins, R_world_joint = (each[frames] for each in self.joint_poses(interaction))
         skin = np.empty((len(origins), *self.vertices.shape), np.float32)
         for bone in np.unique(self.bones):
             own = self.bones == bone
@@ -88,17 +116,20 @@ class Mannequin:
 
 def mannequin(rest_offsets: NDArray[np.floating]) -> Mannequin:
     """The figure for a body. Its soles are on the floor and its crown at the body's height."""
-    joints = rest_positions(rest_offsets.astype(np.float64))
+    joints = rest_joints(rest_offsets)
     scale = body_height(rest_offsets) / DEFAULT_HEIGHT
     figure = pieces()
     sizes = [len(piece.vertices) for piece in figure]
     firsts = np.cumsum([0, *sizes[:-1]])
+    bones = np.repeat([piece.bone for piece in figure], sizes).astype(np.int32)
     return Mannequin(
-        joints=joints.astype(np.float32),
+        joints=joints[:JOINTS].astype(np.float32),
         vertices=np.concatenate([_fitted(piece, joints, scale) for piece in figure]).astype(np.float32),
         faces=np.concatenate([piece.faces + first for piece, first in zip(figure, firsts, strict=True)]).astype("i4"),
-        bones=np.repeat([piece.bone for piece in figure], sizes).astype(np.int32),
+        bones=WITHOUT_FINGERS[bones],
         colors=np.repeat([piece.color for piece in figure], sizes, axis=0).astype(np.uint8),
+        finger_joints=joints[JOINTS:].astype(np.float32),
+        bones_with_fingers=bones,
     )
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rog_models.body.skeleton import JOINT_NAMES, MIRRORED, default_offsets, rest_positions
+from rog_models.body.fingers import FINGER_JOINTS, FINGER_NAMES, Hands, rest_joints
+from rog_models.body.skeleton import JOINT_NAMES, JOINTS, MIRRORED, default_offsets
 
 Color = tuple[int, int, int]
 SHELL: Color = (232, 226, 214)
@@ -14,8 +15,10 @@ JOINT: Color = (58, 68, 84)
 ACCENT: Color = (32, 132, 160)
 
 X, Y, Z = np.eye(3)
-REST = rest_positions(default_offsets().astype(np.float64))
-_AT = dict(zip(JOINT_NAMES, REST, strict=True))
+REST = rest_joints(default_offsets())
+_NAMES = (*JOINT_NAMES, *FINGER_NAMES)
+_MIRRORED = (*MIRRORED, *(JOINTS + np.roll(range(FINGER_JOINTS), FINGER_JOINTS // 2)).tolist())
+_AT = dict(zip(_NAMES, REST, strict=True))
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,12 @@ class Piece:
     color: Color
 
     def mirrored(self) -> "Piece":
-        return Piece(MIRRORED[self.bone], self.vertices * (1, -1, 1), self.faces[:, ::-1], self.color)
+        return Piece(_MIRRORED[self.bone], self.vertices * (1, -1, 1), self.faces[:, ::-1], self.color)
 
 
 def pieces() -> list[Piece]:
     """Every piece of the figure."""
-    left = [*_leg(), *_shoe(), *_arm(), *_hand()]
+    left = [*_leg(), *_shoe(), *_arm(), _palm(), *_fingers()]
     return [*_trunk(), *_head(), *left, *(piece.mirrored() for piece in left)]
 
 
@@ -54,7 +57,7 @@ def _loft(
     downward = np.stack([index[:-2], turned[1:-1], index[1:-1]], axis=-1)
     faces = np.concatenate([upward, downward]).reshape(-1, 3)
     inside_out = np.linalg.det(vertices[faces] - vertices.mean(axis=0)).sum() < 0
-    return Piece(JOINT_NAMES.index(joint), vertices, faces[:, ::-1] if inside_out else faces, color)
+    return Piece(_NAMES.index(joint), vertices, faces[:, ::-1] if inside_out else faces, color)
 
 
 def _upright(joint: str, color: Color, rows: Sequence[tuple[float, ...]], sides: int = 16, boxy: float = 1) -> Piece:
@@ -156,19 +159,27 @@ def _arm() -> list[Piece]:
     ]
 
 
-def _hand() -> list[Piece]:
-    wrist, palm = _AT["left_wrist"], _AT["left_palm"]
-    back = [(0.06, 0, 0, 0), (0.1, 0, 23, 15), (0.4, 2, 39, 18), (0.82, 0, 43, 14), (0.98, 0, 38, 10), (1.02, 0, 0, 0)]
-    finger = [(0, 0, 0, 0), (0.1, 0, 11, 11), (0.55, 0, 10, 10), (0.92, 0, 8, 8), (1, 0, 0, 0)]
-    thumb = [(0, 0, 0, 0), (0.2, 0, 17, 14), (0.6, 0, 12, 11), (0.93, 0, 9, 9), (1, 0, 0, 0)]
-    tips = ((0.03, 0.07), (0.01, 0.08), (-0.01, 0.074), (-0.03, 0.056))
-    return [
-        _limb("left_wrist", wrist, palm, back, 10),
-        _limb(
-            "left_wrist", wrist + np.array((0.012, 0.022, -0.004)), palm + np.array((0.078, -0.008, -0.006)), thumb, 6
-        ),
-        *(
-            _limb("left_wrist", palm + np.array((x, -0.025, 0.002)), palm + np.array((x * 1.1, y, -0.007)), finger, 6)
-            for x, y in tips
-        ),
+def _palm() -> Piece:
+    rows = [
+        (0.06, 0, 0, 0),
+        (0.1, 0, 23, 15),
+        (0.4, -3, 37, 17),
+        (0.8, -8, 41, 13),
+        (0.97, -4, 34, 10),
+        (1.02, 0, 0, 0),
     ]
+    return _limb("left_wrist", _AT["left_wrist"], _AT["left_palm"], rows, 12)
+
+
+def _fingers() -> list[Piece]:
+    """A tapering capsule for each bone. It is round about its joints, so that a bent finger shows no gap."""
+    hands, found = Hands.of(default_offsets()), []
+    for index, name in enumerate(FINGER_NAMES[: FINGER_JOINTS // 2]):
+        digit, bone = divmod(index, 3)
+        way, (near, far) = hands.bones[0, digit, bone], 1000 * hands.radii[0, digit, [bone, min(bone + 1, 2)]]
+        length = 1000 * float(np.linalg.norm(way))
+        end = length - far * (bone == 2)  # The last bone reaches to the end of the skin.
+        rings = [(-near, 0), (-0.7 * near, 0.7 * near), (0, near), (end, far), (end + 0.7 * far, 0.7 * far)]
+        rows = [(at / length, 0, radius, radius) for at, radius in [*rings, (end + far, 0)]]
+        found.append(_limb(name, _AT[name], _AT[name] + way, rows, 8))
+    return found

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from rog_models.body.mannequin import Mannequin
-from rog_models.body.skeleton import BONES, HEAD, JOINTS, PARENTS, TOE_HEIGHT, TOES, WRISTS, checked_offsets
+from rog_models.body.fingers import FINGER_JOINTS
+from rog_models.body.mannequin import WITHOUT_FINGERS, Mannequin
+from rog_models.body.skeleton import BONES, HEAD, JOINTS, PARENTS, TOE_HEIGHT, TOES, checked_offsets
 from rog_models.errors import InputError
 from rog_models.files import StrPath
 from rog_models.interaction import Floats, Interaction
@@ -22,8 +23,9 @@ R_SMPLX_BODY = np.array([(0, 1, 0), (0, 0, 1), (1, 0, 0)], np.float32)  # It res
 NEUTRAL_PELVIS = np.array((0.0031, -0.3514, 0.012), np.float32)  # Of the neutral model with all betas at zero.
 
 _SMPLX_JOINT_OF = [*range(BONES), 28, 43]  # For each of our joints. The palms are the middle fingers' bases.
-# For each of SMPL-X's joints, ours that moves it: the head for the jaw and the eyes, and a wrist for the fingers.
-_OUR_JOINT_OF = [*range(BONES), *[HEAD] * 3, *[WRISTS[0]] * 15, *[WRISTS[1]] * 15]
+_FINGERS = slice(25, SMPLX_JOINTS)  # Among SMPL-X's joints.
+# For each of SMPL-X's joints, ours that moves it. The head moves the jaw and the eyes.
+_OUR_JOINT_OF = np.array([*range(BONES), *[HEAD] * 3, *range(JOINTS, JOINTS + FINGER_JOINTS)], np.int32)
 _SKIN_BATCH = 64  # Frames that are skinned at once.
 _COLOR = (176, 196, 222)
 
@@ -50,12 +52,15 @@ class SmplxBody(Mannequin):
         under_pelvis = np.array([*joints[0, :2], vertices[:, 2].min()])
         vertices, joints = vertices - under_pelvis, joints - under_pelvis
         joints[TOES, 2] = TOE_HEIGHT
+        bones = _OUR_JOINT_OF[model["weights"].argmax(axis=1)]
         return cls(
             joints=joints,
             vertices=vertices,
             faces=model["f"].astype(np.int32),
-            bones=np.array(_OUR_JOINT_OF, np.int32)[model["weights"].argmax(axis=1)],
+            bones=WITHOUT_FINGERS[bones],
             colors=np.full(vertices.shape, _COLOR, np.uint8),
+            finger_joints=own_joints[_FINGERS] @ R_SMPLX_BODY - under_pelvis,
+            bones_with_fingers=bones,
             gender=next((name for name in ("female", "male") if name in Path(path).name.lower()), "neutral"),
             betas=np.pad(shape, (0, BETAS - len(shape))),
             rest_offsets=checked_offsets(joints - joints[[0, *PARENTS[1:]]]),
@@ -65,7 +70,8 @@ class SmplxBody(Mannequin):
 
     @cached_property
     def influences(self) -> tuple[NDArray[np.int32], Floats]:
-        weights = self.model["weights"] @ np.eye(JOINTS, dtype=np.float32)[_OUR_JOINT_OF]
+        ours = _OUR_JOINT_OF if len(self.joints) > JOINTS else WITHOUT_FINGERS[_OUR_JOINT_OF]
+        weights = self.model["weights"] @ np.eye(len(self.joints), dtype=np.float32)[ours]
         bones = np.argsort(-weights, axis=1)[:, :4]
         strongest = np.take_along_axis(weights, bones, axis=1)
         return bones.astype(np.int32), strongest / strongest.sum(axis=1, keepdims=True)
@@ -84,16 +90,20 @@ class SmplxBody(Mannequin):
         correctives = torch.from_numpy(self.model["posedirs"].reshape(shaped.numel(), -1).T)
         no_shape = torch.zeros(*shaped.shape, 1)
         model = shaped, no_shape, correctives, regressor, parents[0].long(), weights
-        batches = torch.from_numpy(smplx_poses(interaction)[frames]).split(_SKIN_BATCH)
+        all_poses = smplx_poses(interaction)[frames]
+        all_poses[:, 3 * _FINGERS.start :] *= len(self.joints) > JOINTS
+        batches = torch.from_numpy(all_poses).split(_SKIN_BATCH)
         skins = [lbs(torch.zeros(len(poses), 1), poses, *model)[0] for poses in batches]
         return torch.cat(skins).numpy() + (interaction.joint_positions[frames, :1] - self.pelvis)
 
 
 def smplx_poses(interaction: Interaction) -> Floats:
-    """(T, 165) rotation vectors in a world with Z up, as in AMASS. The face and the fingers stay at zero."""
+    """(T, 165) rotation vectors in a world with Z up, as in AMASS. The face stays at zero, and zero is a flat hand."""
     ours = Rotation.from_quat(interaction.joint_rotations.reshape(-1, 4)).as_rotvec().reshape(-1, BONES, 3)
     poses = np.zeros((interaction.frames, SMPLX_JOINTS, 3), np.float32)
     poses[:, :BONES] = ours @ R_SMPLX_BODY.T
+    fingers = Rotation.from_quat(interaction.finger_rotations.reshape(-1, 4)).as_rotvec()
+    poses[:, _FINGERS] = fingers.reshape(-1, FINGER_JOINTS, 3) @ R_SMPLX_BODY.T
     poses[:, 0] = (Rotation.from_rotvec(ours[:, 0]) * Rotation.from_matrix(R_SMPLX_BODY.T)).as_rotvec()
     return poses.reshape(interaction.frames, -1)
 

@@ -12,12 +12,12 @@ from scipy.ndimage import find_objects, gaussian_filter1d, label
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from rog_models.body.mannequin import Mannequin, mannequin
+from rog_models.body.mannequin import WITHOUT_FINGERS, Mannequin, mannequin
 from rog_models.body.skeleton import ANKLES, HEAD, PALMS, PELVIS, TOE_HEIGHT, TOES, WRISTS
 from rog_models.geometry.coarse import coarsened, merged
 from rog_models.interaction import Floats, Interaction
 from rog_tools.formats.glb import OBJECT_COLOR, WORLD_COLOR
-from rog_tools.render.shading import Surface, View
+from rog_tools.render.shading import BACKGROUND, Surface, View
 
 if TYPE_CHECKING:
     from rog_models.world.part import Part
@@ -33,6 +33,8 @@ class Framing(NamedTuple):
     top_elevation: float = 1.55
     smoothing: float = 1 / 3  # Seconds: the standard deviation of the filter on a following camera's path.
     flesh: float = 0.17  # Metres round the outermost joints that are kept in the picture.
+    hand: float = 0.13  # Metres round the palm that a close-up shows,
+    near_hand: float = 0.2  # and beyond which it cuts things away.
     oversampling: int = 2  # Each way, against jagged edges.
 
 
@@ -60,8 +62,8 @@ class ClipRenderer:
         self, clip: Interaction, figure: Mannequin | None = None, contacts: bool = False, scenery: Sequence["Part"] = ()
     ) -> None:
         self.clip, self.contacts = clip, contacts
-        self.body = figure or mannequin(clip.rest_offsets)
-        self.R_world_joint = clip.world_rotations()
+        self.body = (figure or mannequin(clip.rest_offsets)).with_fingers()
+        self.R_world_joint = self.body.joint_poses(clip)[1]
         self.objects = [(each, *_drawn_mesh(each)) for each in clip.by_object()]
         # (T, N, 3) world points that a picture must hold. The last 8 are the corners of the object's box, if any.
         around = clip.joint_positions[:, _OUTERMOST, None] + _FRAMING.flesh * np.vstack([np.eye(3), -np.eye(3)])
@@ -90,6 +92,17 @@ class ClipRenderer:
 
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
             yield from threads.map(picture, frames)
+
+    def close_up(
+        self, frame: int, hand: int, size: tuple[int, int], azimuth: float, elevation: float = _FRAMING.side_elevation
+    ) -> Image.Image:
+        """The left (0) or the right (1) hand and what is near it. The rest is cut away, so that it hides nothing."""
+        palm = self.clip.joint_positions[frame, PALMS[hand]]
+        around = (palm + _FRAMING.hand * np.vstack([np.eye(3), -np.eye(3)])).astype(np.float32)
+        view = View.of(around, azimuth, elevation, _oversampled(size))
+        blank = Image.new("RGB", _oversampled(size), BACKGROUND)
+        near = _within(self._surface(frame, view), palm, _FRAMING.near_hand)
+        return view.picture(near, blank).reduce(_FRAMING.oversampling)
 
     def from_above(self, size: tuple[int, int]) -> Image.Image:
         """The last frame with X to the right, over the object's first outline, its path and the footsteps."""
@@ -152,7 +165,7 @@ class ClipRenderer:
         )
         colors = self.body.colors.copy()
         touching = np.any([each.contacts[frame] for each in (self.clip, *self.clip.others)], axis=0) & self.contacts
-        colors[np.isin(self.body.bones, np.array(WRISTS + ANKLES)[touching])] = _CONTACT_COLOR
+        colors[np.isin(WITHOUT_FINGERS[self.body.bones], np.array(WRISTS + ANKLES)[touching])] = _CONTACT_COLOR
         meshes, tints = [(self._skin(frame), self.body.faces)], [colors]
         for each, vertices, faces in self.objects:
             R_world_object = Rotation.from_quat(each.object_rotation[frame]).as_matrix().astype(np.float32)
@@ -182,6 +195,24 @@ def _scenery(parts: Sequence["Part"], points: Floats) -> Floats:
     if len(faces):
         vertices, faces = subdivide_to_size(vertices, faces, _LONGEST_EDGE, max_iter=12)[:2]
     return vertices[faces].astype(np.float32)
+
+
+def _within(surface: Surface, centre: Floats, radius: float) -> Surface:
+    """The triangles that lie in a ball. Large flat ones are cut small first."""
+    from trimesh.remesh import subdivide_to_size
+
+    corners = surface.vertices[surface.faces] - centre
+    is_skin = surface.faces[:, 0] < len(surface.normals)
+    may_reach = (corners.min(axis=1) < radius).all(axis=1) & (corners.max(axis=1) > -radius).all(axis=1)
+    vertices, faces, colors = surface.vertices, surface.faces[is_skin], surface.colors
+    if len(flat := surface.faces[~is_skin & may_reach]):
+        points, pieces, origins = subdivide_to_size(vertices, flat, radius / 4, max_iter=12, return_index=True)
+        vertices, faces = merged(
+            [(vertices, faces), (points[pieces].reshape(-1, 3), np.arange(pieces.size).reshape(-1, 3))]
+        )
+        colors = np.concatenate([colors, colors[flat[origins, 0]].repeat(3, axis=0)])
+    inside = np.linalg.norm(vertices[faces] - centre, axis=-1).max(axis=1) < radius
+    return Surface(vertices.astype(np.float32), faces[inside].astype(np.int32), colors, surface.normals)
 
 
 def _oversampled(size: tuple[int, int]) -> tuple[int, int]:

@@ -43,14 +43,19 @@ def test_the_skin_keeps_close_to_the_collision_capsules():
 
 
 def test_the_parts_are_closed_and_face_outwards():
-    figure = mannequin(default_offsets())
-    assert sum(len(part.faces) for part in figure.parts()) == len(figure.faces) < 5000
+    figure = mannequin(default_offsets()).with_fingers()
+    assert sum(len(part.faces) for part in figure.parts()) == len(figure.faces) < 6500
     assert all(trimesh.Trimesh(part.vertices, part.faces, process=False).is_volume for part in figure.parts())
 
 
-def test_the_posed_skin_is_the_parts_on_their_joints(clip):
+@pytest.mark.parametrize("fingers", [False, True])
+def test_the_posed_skin_is_the_parts_on_their_joints(clip, fingers):
     figure, frame = mannequin(clip.rest_offsets), clip.frames // 2
-    turns, origins = clip.world_rotations()[frame], clip.joint_positions[frame]
+    figure = figure.with_fingers() if fingers else figure
+    origins, turns = (each[frame] for each in figure.joint_poses(clip))
+    assert len(origins) == len(figure.parents) == 24 + 30 * fingers
     placed = np.concatenate([part.vertices @ turns[part.bone].T + origins[part.bone] for part in figure.parts()])
     skin = figure.posed(clip, [frame])[0]
     np.testing.assert_allclose(np.sort(skin, axis=0), np.sort(placed, axis=0), atol=1e-5)
+    tips = clip.finger_poses().tips[frame]
+    assert (np.linalg.norm(skin[:, None] - tips, axis=-1).min(axis=0).max() < 1e-4) == fingers

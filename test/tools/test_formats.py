@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from rog_models import InputError, Interaction
-from rog_models.body.smplx import SmplxBody
+from rog_models.body.smplx import R_SMPLX_BODY, SmplxBody
 from rog_ros.mapping.trajectories import interaction_from
 from rog_tools.avatar.names import MIXAMO_JOINTS
 from rog_tools.export import FORMATS, export
@@ -57,11 +57,23 @@ def test_the_smplx_package_rebuilds_the_joints_and_the_skin(tumbling, smplx_mode
     model = smplx.SMPLX(str(smplx_model), num_betas=16, use_pca=False, flat_hand_mean=True, batch_size=clip.frames)
     names = {"global_orient": "root_orient", "body_pose": "pose_body", "transl": "trans"}
     given = {theirs: torch.tensor(stored[ours]).float() for theirs, ours in names.items()}
+    given["left_hand_pose"], given["right_hand_pose"] = torch.tensor(stored["pose_hand"]).float().chunk(2, dim=1)
     with torch.no_grad():
         posed = model(betas=torch.tensor(stored["betas"]).float().expand(clip.frames, -1), **given)
     shared = [joint for joint in range(22) if joint not in (10, 11)]  # Our toes are set by the sole.
     np.testing.assert_allclose(posed.joints[:, shared], clip.joint_positions[:, shared], atol=1e-4)
-    np.testing.assert_allclose(posed.vertices, body.posed(clip), atol=1e-4)
+    np.testing.assert_allclose(posed.vertices, body.with_fingers().posed(clip), atol=1e-4)
+
+
+def test_smplxs_hand_poses_turn_its_fingers_as_ours_turn(clip, tmp_path):
+    export(clip, tmp_path / "a.smplx.npz")
+    frame = clip.frames // 2
+    local, world = Rotation.from_rotvec(np.load(tmp_path / "a.smplx.npz")["poses"][frame].reshape(55, 3)), {}
+    for name, chain in ("left", [13, 16, 18, 20, 25, 26, 27]), ("right", [14, 17, 19, 21, 52, 53, 54]):
+        world[name] = np.linalg.multi_dot(local[[0, 3, 6, 9, *chain]].as_matrix()) @ R_SMPLX_BODY
+    ours = clip.finger_poses().rotations[frame]
+    np.testing.assert_allclose(world["left"], ours[clip.finger_names.index("left_index3")], atol=1e-4)
+    np.testing.assert_allclose(world["right"], ours[clip.finger_names.index("right_thumb3")], atol=1e-4)
 
 
 def test_smplx_parameters_need_no_model(clip, tmp_path):
