@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import tyro
 from lifecycle_msgs.msg import Transition
+from nav_msgs.msg import Path as NavPath
 from rog_ros.action import Generate
 from rog_ros.msg import MotionRequest, Status
 from rog_ros.srv import Generate as GenerateService
@@ -134,7 +135,14 @@ def bad_request(rng: np.random.Generator) -> BadRequest:
         ({field: stamped(x, y, xyzw=(0, 0, np.nan, 1))}, scene, f"{field} has the quaternion"),
         ({field: stamped(np.nan, y)}, scene, f"{field} has the position"),
         ({field: stamped(x, y, xyzw=(np.sin(tilt), 0, 0, np.cos(tilt)))}, scene, f"{field} is tilted"),
-        ({field: stamped(x, y, rng.uniform(0.05, 2))}, scene, "on the floor"),
+        ({"person_at": stamped(x, y, rng.uniform(0.05, 2))}, scene, "on the floor"),
+        ({"object_at": stamped(x, y, rng.uniform(0.3, 2))}, scene, "object_at"),
+        ({"object_path": NavPath(poses=[stamped(x, y), stamped(np.inf, y)])}, scene, "object_path.poses[1]"),
+        ({"object_path": NavPath(poses=[stamped(x, y, at=n) for n in (1, 3, 2)])}, scene, "poses[2] is not stamped"),
+        ({"grips": [stamped(x, y).pose.position] * 3}, scene, "grips"),
+        ({"start_time": stamped(x, y, at=int(rng.integers(1, 10**17))).header.stamp}, Status.TOO_LATE, "later time"),
+        ({"person": "nobody"}, scene, "person"),
+        ({"keep_clear": True, "count": 2}, scene, "count"),
         ({field: stamped(x, y, frame="")}, scene, "frame_id"),
         ({field: stamped(x, y, frame="nowhere")}, Status.NO_TRANSFORM, "nowhere"),
         ({"height": float(rng.choice([np.nan, -1.7, 170]))}, scene, "height"),

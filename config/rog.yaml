@@ -18,6 +18,11 @@
     use_goal_yaw: true
     part: ""
     continue_commands: true
+    interrupt_commands: false
+    people: ""
+    keep_clear: false
+    personal_space: 0.2
+    reaction_time: 1.0
 
 /**/rog_player:
   ros__parameters:
@@ -25,5 +30,7 @@
     # body_id: rog  # In a namespace, the default is that namespace.
     rate: 30.0
     speed: 1.0
-    loop: true
+    loop: false
     paused: false
+    cloud_rate: 10.0
+    horizon: 3.0

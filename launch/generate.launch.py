@@ -1,6 +1,6 @@
-"""The generator, the player, an object and, if asked for, RViz2."""
+"""The generator, a player for each person, an object and, if asked for, RViz2."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
 from launch.event_handlers import OnProcessIO
@@ -10,6 +10,7 @@ from launch_ros.substitutions import ExecutableInPackage
 
 from launch import Action, LaunchContext, LaunchDescription
 from rog_ros.exits import CANNOT_START, WITH_PARENT
+from rog_ros.people import people_of
 
 CONFIG = Path(__file__).parent.parent / "config"
 
@@ -20,6 +21,7 @@ _ARGUMENTS = (
     ("units", "", None, "That file's units, such as mm."),
     ("up", "", None, "That file's up axis, such as y."),
     ("world", "", None, "A mesh scene, a Gazebo world or a Nav2 map's YAML."),
+    ("people", "", None, "Several people, each with their first place: 'anna=0,0 ben=3,1,1.57'."),
     ("demo_object", "true", _BOOLEAN, "Without a mesh file, offer a chair until a mesh is published."),
     ("rviz", "false", _BOOLEAN, "Start RViz2."),
     ("namespace", "", None, "The namespace of all nodes."),
@@ -44,9 +46,17 @@ def _nodes(context: LaunchContext) -> list[Action]:
     parameters = [str(_path(given["params_file"])), clock] if given["params_file"] else [clock]
     respawn = {"respawn": True, "respawn_delay": _RESPAWN_DELAY}
     actions: list[Action] = []
-    for name in "generator", "player":
-        world = [{"world": str(_path(given["world"]))}] if given["world"] and name == "generator" else []
-        node = Node(package="rog_ros", executable=name, parameters=[*parameters, *world], **respawn, **shared)
+    own = {"world": str(_path(given["world"]))} if given["world"] else {}
+    own |= {"people": given["people"]} if given["people"] else {}
+    nodes = [("generator", given["namespace"], [*parameters, own] if own else parameters)]
+    for person in people_of(given["people"]) or [""]:
+        nodes.append(
+            ("player", str(PurePosixPath(given["namespace"], person)) if person else given["namespace"], parameters)
+        )
+    for name, namespace, values in nodes:
+        node = Node(
+            package="rog_ros", executable=name, parameters=values, **respawn, **shared | {"namespace": namespace}
+        )
         actions += [RegisterEventHandler(OnProcessIO(target_action=node, on_stderr=_stop_if_unable_to_start)), node]
     if given["mesh"] or given["demo_object"] == "true":
         options = [f"--{name}={given[name]}" for name in ("units", "up") if given[name]]

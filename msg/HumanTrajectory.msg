@@ -1,6 +1,6 @@
 # The person's motion. Metres and seconds, quaternions xyzw. T is the number of frames.
 
-std_msgs/Header header     # The world frame, and when the result was made.
+std_msgs/Header header     # The world frame, and when the first frame happens on the node's clock.
 string request_id          # Shared with the ObjectTrajectory of the same result,
 uint8 variation            # as is this index among the request's results.
 string command

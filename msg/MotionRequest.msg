@@ -5,7 +5,8 @@
 TriangleMesh mesh
 string[] commands                    # Several are performed in a row.
 
-# Level poses on the floor; one without a frame_id is left to the generator. The object's refer to its anchor.
+# Level poses; one without a frame_id is left to the generator. The person's poses and `via` are on the floor.
+# The object's refer to its anchor, and may be on a support at any height.
 geometry_msgs/PoseStamped object_at
 geometry_msgs/PoseStamped person_at
 geometry_msgs/PointStamped[] via
@@ -28,3 +29,15 @@ bool ignore_person_goal_yaw
 float64 pace                         # 0.5 to 1.5 times the usual speeds, or 0.
 float64 after_time -1                # Seconds into the result of `after` at which to take over; -1 for its end.
 string part                          # The object, if it is a part of the generator's world; in place of `mesh`.
+
+string person                        # One of the generator's `people`; empty for the first.
+builtin_interfaces/Time start_time   # When the first frame happens, on the node's clock; zero for as soon as it can.
+bool interrupt                       # In place of `after`: take over from whatever the person is doing by then.
+bool keep_clear                      # Wait for the other people, or go round them.
+
+string object_on                     # The part of the world on which the object starts,
+string goal_on                       # and ends. Without a pose, a free spot on it is chosen.
+string hands                         # "left", "right" or "both"; empty to let the generator choose.
+geometry_msgs/Point[] grips          # One or two points to hold, in the mesh's frame.
+float64 mass                         # The object's kilograms, or 0 to have them estimated.
+nav_msgs/Path object_path            # The anchor's whole motion: poses with rising stamps, or else 30 a second.

@@ -19,6 +19,7 @@ uint16 POOR_QUALITY=105   # The request is valid, but every attempt at it came o
 uint16 EXPIRED=106        # An action's result was asked for after `result_timeout`, or its goal is unknown.
 uint16 NO_PATH=107        # There is no way through the world. The message names what blocks it.
 uint16 BAD_WORLD=108      # A map, an obstacle or the name of a part.
+uint16 TOO_LATE=109       # The result could not be ready by the time at which it was to start.
 uint16 NOT_ACTIVE=200
 uint16 QUEUE_FULL=201
 uint16 OUT_OF_MEMORY=202

@@ -35,8 +35,9 @@ class Generator(ManagedNode):
         self._dispatcher = Dispatcher(self)
         self._loaded: dict[str, Any] = {}
         self._load_failure = ""
-        self._commands = CommandTopic(self, self._dispatcher)
-        WorldView(self, lambda: (self._dispatcher.world.present, self._dispatcher.engine.latest))
+        self._is_unplaced = False
+        self._commands = [CommandTopic(self, self._dispatcher, name) for name in self._dispatcher.scheduler.names]
+        WorldView(self, lambda: (self._dispatcher.world.present, self._dispatcher.scheduler.shown()))
         GenerateAction(self, self._dispatcher)
         offer_service(self, self._dispatcher)
         # The callback waits its turn in the queue. In the default group it would hold up all other callbacks.
@@ -45,6 +46,7 @@ class Generator(ManagedNode):
         self.create_service(Trigger, "rog/reset", self._reset, qos_profile=BURST, callback_group=group)
 
     def on_started(self) -> None:
+        self._place_people_once()
         self._dispatcher.inbox.release()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -58,6 +60,8 @@ class Generator(ManagedNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._dispatcher.worker.open()
+        self._is_unplaced = not self._dispatcher.scheduler.shown()
+        self.main_executor.create_task(self._place_people_once)
         self.get_logger().info("Ready.")
         return SUCCESS
 
@@ -66,6 +70,7 @@ class Generator(ManagedNode):
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._dispatcher.scheduler.clear()
         self._dispatcher.engine.unload()
         self._loaded = {}
         return SUCCESS
@@ -79,6 +84,16 @@ class Generator(ManagedNode):
             "ended": ends.total(),
             "succeeded": ends[Status.OK],
         }
+
+    def _place_people_once(self) -> None:
+        """After an activation, and ahead of the requests that have waited for it."""
+        if self._is_unplaced:
+            self._is_unplaced = False
+            self._dispatcher.inbox.add(self._place_people, first=True)
+
+    def _place_people(self) -> None:
+        for commands in self._commands if self._dispatcher.scheduler.places else ():
+            commands.stand()
 
     def _load(self) -> bool:
         options = {name: self.setting(name) for name in ("weights", "device", "sampler", "relation_backend")}
@@ -110,9 +125,11 @@ class Generator(ManagedNode):
     async def _reset(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:
         def at_once() -> None:
             self._dispatcher.world.reset()
-            self._commands.forget()
+            for commands in self._commands:
+                commands.forget()
+            self._place_people()
 
-        refusal = await self._in_turn(self._dispatcher.engine.reset, at_once)
+        refusal = await self._in_turn(self._dispatcher.scheduler.reset, at_once)
         return Trigger.Response(success=not refusal, message=str(refusal or "The scene is as it was at the start."))
 
     async def _reload(self, _request: Trigger.Request, _response: Trigger.Response) -> Trigger.Response:

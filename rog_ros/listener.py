@@ -4,69 +4,78 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import rclpy
 from cachetools import LRUCache
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from rog_models import Interaction
 from rog_ros.mapping import Message
+from rog_ros.mapping.basics import nanoseconds
 from rog_ros.mapping.trajectories import interaction_from
-from rog_ros.msg import HumanTrajectory, ObjectTrajectory, TriangleMesh
+from rog_ros.msg import HumanTrajectory, ObjectTrajectory, ResultDetails, TriangleMesh
+from rog_ros.timeline import Result
 from rog_ros.wire import latched
 
 _KEPT = 8  # The topics are not ordered among themselves, so a message may have to wait for its partners.
-
-
-@dataclass(frozen=True)
-class Result:
-    """One result of a generator. `frame` is the TF frame of the clip's positions."""
-
-    request_id: str
-    frame: str
-    clip: Interaction
+_DETAILS_PATIENCE = 2.0  # Seconds. A result from an old bag has no details, even while a generator offers them.
 
 
 class Listener:
     """Calls `on_result` with each result that the generator in the node's namespace publishes, from the latest on."""
 
     def __init__(self, node: Node, on_result: Callable[[Result], None]) -> None:
-        self._on_result = on_result
-        self._log = node.get_logger()
+        self._node, self._on_result = node, on_result
         self._humans: deque[Message] = deque(maxlen=_KEPT)
         self._objects: deque[Message] = deque(maxlen=_KEPT)
+        self._details: deque[Message] = deque(maxlen=_KEPT)
         self._meshes: LRUCache[str, Message] = LRUCache(_KEPT)  # By hash, since each result sends its mesh again.
-        for kind, topic, keep in (
-            (TriangleMesh, "rog/result_mesh", lambda mesh: self._meshes.update({mesh.hash: mesh})),
-            (ObjectTrajectory, "rog/object_trajectory", self._objects.append),
-            (HumanTrajectory, "rog/human_trajectory", self._humans.append),
-        ):
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._patience = node.create_timer(_DETAILS_PATIENCE, self._give_up, clock=steady, autostart=False)
+        self._subscriptions = [
             node.create_subscription(kind, topic, self._receiver(keep), latched(_KEPT))
+            for kind, topic, keep in (
+                (ResultDetails, "rog/result_details", self._details.append),
+                (TriangleMesh, "rog/result_mesh", lambda mesh: self._meshes.update({mesh.hash: mesh})),
+                (ObjectTrajectory, "rog/object_trajectory", self._objects.append),
+                (HumanTrajectory, "rog/human_trajectory", self._humans.append),
+            )
+        ]
 
     def _receiver(self, keep: Callable[[Message], None]) -> Callable[[Message], None]:
         def receive(message: Message) -> None:
             keep(message)
-            self._deliver()
+            self._deliver(wait_for_details=self._subscriptions[0].get_publisher_count() > 0)
 
         return receive
 
-    def _deliver(self) -> None:
-        objects = {object_motion.request_id: object_motion for object_motion in self._objects}
+    def _give_up(self) -> None:
+        self._patience.cancel()
+        self._deliver(wait_for_details=False)
+
+    def _deliver(self, wait_for_details: bool) -> None:
+        objects, details = ({each.request_id: each for each in kept} for kept in (self._objects, self._details))
         for human in list(self._humans):
-            object_motion = objects.get(human.request_id)
+            object_motion, own = objects.get(human.request_id), details.get(human.request_id)
             if object_motion is None or object_motion.mesh_hash not in self._meshes:
                 continue
+            if own is None and wait_for_details:
+                if self._patience.is_canceled():
+                    self._patience.reset()
+                continue
+            self._patience.cancel()
             while self._humans.popleft() is not human:  # An older result must not turn up after this one.
                 pass
             try:
-                clip = interaction_from(human, object_motion, self._meshes[object_motion.mesh_hash])
+                clip = interaction_from(human, object_motion, self._meshes[object_motion.mesh_hash], own)
             except ValueError as error:
-                self._log.error(f"Result {human.request_id[:32]!r} is malformed: {error}")
+                self._node.get_logger().error(f"Result {human.request_id[:32]!r} is malformed: {error}")
             else:
-                self._on_result(Result(human.request_id, human.header.frame_id, clip))
+                timing = (nanoseconds(human.header.stamp), True, own.follows, own.events) if own else ()
+                self._on_result(Result(human.request_id, human.header.frame_id, clip, *timing))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from rog_models.body.skeleton import DEFAULT_HEIGHT, HEIGHT_RANGE
+from rog_ros.people import people_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Setting:
     pattern: str | None = None
     read_only: bool = False
     default_for: Callable[[Node], Any] | None = None  # For a default that depends on the node.
+    check: Callable[[Any], object] = lambda value: None  # Raises ValueError for a bad value at start-up.
 
     def converted(self, value: Any) -> Any:
         """The value in this parameter's type, where that loses nothing. YAML reads `2` as an integer."""
@@ -71,6 +73,15 @@ GENERATOR = {
     "use_goal_yaw": Setting(True, "Whether a goal on the topic sets the object's final yaw too."),
     "part": Setting("", "The part of the world that commands on the topic handle; empty for the mesh."),
     "continue_commands": Setting(True, "Whether each command on the topic goes on from where the last one ended."),
+    "interrupt_commands": Setting(False, "Whether it does so at once, in place of what the person is doing."),
+    "people": Setting(
+        "", "Several people, each with their first place: `anna=0,0 ben=3,1,1.57`.", read_only=True, check=people_of
+    ),
+    "keep_clear": Setting(False, "Whether commands on the topic keep clear of the other people."),
+    "personal_space": Setting(0.2, "Metres that a person who keeps clear stays from the others.", (0.0, 2.0)),
+    "reaction_time": Setting(
+        1.0, "Seconds from an interruption, or a request to keep clear, to its start.", (0.1, 60.0)
+    ),
 }
 
 PLAYER = {
@@ -80,8 +91,10 @@ PLAYER = {
     ),
     "rate": Setting(30.0, "Poses a second.", (1.0, 120.0)),
     "speed": Setting(1.0, "Seconds of the clip in a second; a negative speed plays backwards.", (-8.0, 8.0)),
-    "loop": Setting(True, "Start again at the end, instead of holding the last pose."),
+    "loop": Setting(False, "Play the last result again at its end, instead of holding its last pose."),
     "paused": Setting(False, "Hold the present pose."),
+    "cloud_rate": Setting(10.0, "Point clouds a second, or `rate` if that is less.", (1.0, 30.0)),
+    "horizon": Setting(3.0, "Seconds that the predicted cloud looks ahead.", (0.0, 10.0)),
 }
 
 
@@ -117,4 +130,8 @@ def declare(node: Node, settings: dict[str, Setting]) -> None:
         value = setting.converted(given[name])
         if type(value) is not type(setting.default):
             raise InvalidParameterValueException(name, value, f"It must be of type {type(setting.default).__name__}")
+        try:
+            setting.check(value)
+        except ValueError as error:
+            raise InvalidParameterValueException(name, value, str(error)) from error
         node.declare_parameter(name, value, setting.descriptor(), ignore_override=True)

@@ -1,19 +1,24 @@
-"""The person and the object at one time in a clip, as a ScenePose and as a TF tree."""
+"""The person and the object at one time in a clip, as a ScenePose, the fingers' poses and a TF tree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from rog_models import Interaction
-from rog_models.body.skeleton import BONES, HIPS, JOINT_NAMES, JOINTS, PARENTS
+from rog_models.body.fingers import Hands
+from rog_models.body.skeleton import BONES, HIPS, JOINT_NAMES, JOINTS, PARENTS, WRISTS
 from rog_models.interaction import Floats
 from rog_ros.mapping import Make, Message, basics
 
 _REP_155 = {"pelvis": "waist", "spine3": "torso"}
 _LINKS = [_REP_155.get(name, name.replace("left_", "l_").replace("right_", "r_")) for name in JOINT_NAMES]
 _IDENTITY = (0, 0, 0, 1)
+_OF_THE_BODY = "joint_positions", "joint_rotations", "finger_rotations"
+_FIELDS = *_OF_THE_BODY, "object_position", "object_rotation"
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class SceneState:
     time: float
     joint_positions: Floats  # (24, 3), in the world
     joint_rotations: Floats  # (22, 4), each relative to its parent
+    finger_rotations: Floats  # (30, 4), likewise
     object_position: Floats  # Of the mesh's frame, in the world
     object_rotation: Floats
     contacts: NDArray[np.bool_]  # (4,)
@@ -48,25 +54,47 @@ class SceneState:
         frame = min(time * clip.fps, clip.frames - 1)
         before, share = int(frame), frame % 1
         after = min(before + 1, clip.frames - 1)
+        fields = {name: getattr(clip, name) for name in _FIELDS}
+        mixed = {name: _mixed(name, values[before], values[after], share) for name, values in fields.items()}
+        return cls(clip, time, contacts=clip.contacts[round(frame)], **mixed)
 
-        def lerp(values: Floats) -> Floats:
-            return (values[before] + share * (values[after] - values[before])).astype(np.float32)
+    def faded_in(self, old: "SceneState", share: float) -> "SceneState":
+        """That share of the way from another state of the same person to this one."""
+        is_same_object = np.array_equal(old.clip.object_vertices[:3], self.clip.object_vertices[:3])
+        names = _FIELDS if is_same_object and old.clip.part == self.clip.part else _OF_THE_BODY
+        mixed: dict[str, Any] = {name: _mixed(name, getattr(old, name), getattr(self, name), share) for name in names}
+        return replace(self, **mixed)
 
-        def nlerp(values: Floats) -> Floats:
-            # For the small rotation between two frames, this is as good as slerp.
-            a, b = values[before], values[after]
-            between = (1 - share) * a + share * b * np.where((a * b).sum(-1, keepdims=True) < 0, -1, 1)
-            return (between / np.linalg.norm(between, axis=-1, keepdims=True)).astype(np.float32)
+    @cached_property
+    def world_rotations(self) -> NDArray[np.floating]:
+        """(24, 3, 3): each joint's rotation in the world. A palm turns with its wrist."""
+        world = Rotation.from_quat([*self.joint_rotations, *[_IDENTITY] * (JOINTS - BONES)]).as_matrix()
+        for joint in range(1, JOINTS):
+            world[joint] = world[PARENTS[joint]] @ world[joint]
+        return world
 
-        body = lerp(clip.joint_positions), nlerp(clip.joint_rotations)
-        return cls(
-            clip, time, *body, lerp(clip.object_position), nlerp(clip.object_rotation), clip.contacts[round(frame)]
-        )
+    @property
+    def body_pose(self) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+        """The origin and the (3, 3) rotation of the frame `body`, which REP-155 puts between the hips."""
+        R_world_body = Rotation.from_quat(self.joint_rotations[0]).as_matrix()
+        return self.joint_positions[0] + R_world_body @ self.clip.rest_offsets[HIPS].mean(axis=0), R_world_body
 
     @property
     def key_points(self) -> NDArray[np.floating]:
         """(24, 3), in the world."""
-        return Rotation.from_quat(self.object_rotation).apply(self.clip.key_points.astype(float)) + self.object_position
+        return self.in_world(self.clip.key_points)
+
+    def in_world(self, points: NDArray[np.floating]) -> NDArray[np.floating]:
+        """From (..., 3) points of the mesh's frame."""
+        return points @ Rotation.from_quat(self.object_rotation).as_matrix().T + self.object_position
+
+
+def _mixed(name: str, a: Floats, b: Floats, share: float) -> Floats:
+    """That share of the way from one value of a field to another. For small rotations, this is as good as slerp."""
+    if "rotation" not in name:
+        return (a + share * (b - a)).astype(np.float32)
+    between = (1 - share) * a + share * b * np.where((a * b).sum(-1, keepdims=True) < 0, -1, 1)
+    return (between / np.linalg.norm(between, axis=-1, keepdims=True)).astype(np.float32)
 
 
 def scene_pose(make: Make, state: SceneState, header: Message, request_id: str) -> Message:
@@ -82,14 +110,21 @@ def scene_pose(make: Make, state: SceneState, header: Message, request_id: str) 
     )
 
 
+def finger_poses(make: Make, state: SceneState, header: Message) -> Message:
+    """A PoseArray of the 30 finger joints. As in a ScenePose, places are in the world and rotations are local."""
+    wrists = state.joint_positions[None, WRISTS], state.world_rotations[None, WRISTS]
+    positions = Hands.of(state.clip.rest_offsets).posed(*wrists, state.finger_rotations[None]).joints[0]
+    poses = [basics.pose(make, *each) for each in zip(positions, state.finger_rotations, strict=True)]
+    return make("geometry_msgs/PoseArray", header=header, poses=poses)
+
+
 def tf_tree(make: Make, state: SceneState, frames: FrameNames, nanoseconds: int) -> Message:
     """A TFMessage: world > body > waist > the other joints, and world > object > object_anchor."""
     offsets, rotations = state.clip.rest_offsets, state.joint_rotations
-    hips = offsets[HIPS].mean(axis=0)  # REP-155 puts the body's origin between the hips.
     body, object_ = frames.link("body"), frames.link("object")
     edges = [
-        (frames.world, body, state.joint_positions[0] + Rotation.from_quat(rotations[0]).apply(hips), rotations[0]),
-        (body, frames.joint(0), -hips, _IDENTITY),
+        (frames.world, body, state.body_pose[0], rotations[0]),
+        (body, frames.joint(0), -offsets[HIPS].mean(axis=0), _IDENTITY),
         *(
             (frames.joint(PARENTS[j]), frames.joint(j), offsets[j], rotations[j] if j < BONES else _IDENTITY)
             for j in range(1, JOINTS)

@@ -11,6 +11,7 @@ from rog_models.body.capsules import capsules
 from rog_models.body.skeleton import BONES, JOINTS, PALMS, TOES
 from rog_ros.mapping import Make, Message
 from rog_ros.mapping.basics import pose
+from rog_ros.mapping.details import details_of
 
 LIMB_JOINTS = PALMS + TOES  # In the order of `Interaction.contacts`.
 
@@ -75,8 +76,11 @@ def object_trajectory(
     )
 
 
-def interaction_from(human: Message, object_motion: Message, mesh: Message) -> Interaction:
-    """Rebuild a result from its HumanTrajectory, ObjectTrajectory and TriangleMesh. Raises ValueError."""
+def interaction_from(human: Message, object_motion: Message, mesh: Message, details: Message = None) -> Interaction:
+    """Rebuild a result from its HumanTrajectory, ObjectTrajectory and TriangleMesh. Raises ValueError.
+
+    Without its ResultDetails, the fingers are relaxed and the mass is 0.
+    """
     contacts = np.zeros((len(human.times), len(LIMB_JOINTS)), bool)
     times = np.asarray(human.times)
     for contact in human.contacts:
@@ -99,6 +103,7 @@ def interaction_from(human: Message, object_motion: Message, mesh: Message) -> I
         key_points=np.reshape(object_motion.key_points, (-1, 3)),
         object_vertices=np.reshape(mesh.vertices, (-1, 3)),
         object_faces=np.reshape(mesh.faces, (-1, 3)),
+        **details_of(details, len(times)) if details else {},
     )
 
 

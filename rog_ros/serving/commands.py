@@ -6,24 +6,26 @@ from dataclasses import dataclass, replace
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 
-from rog_models import InputError
+from rog_models import InputError, Place, SceneError
 from rog_models.language.locomotion import needs_no_object
 from rog_ros.managed import ManagedNode
 from rog_ros.msg import MotionRequest, Status
+from rog_ros.people import topic_of
 from rog_ros.serving.codes import Refusal, code_and_message
 from rog_ros.serving.dispatcher import Dispatcher, TrackedRequest
 from rog_ros.serving.inbox import SendTime
 from rog_ros.serving.requests import ModelInput
 from rog_ros.wire import BURST
 
+_FIRST_STAND = 1.0  # Seconds.
 _OUT_OF_ORDER = "A {} that was sent after this command arrived before it, or the senders' clocks differ. Send it again."
 
 
 @dataclass(frozen=True)
 class _Goal:
-    """(x, y) or (x, y, yaw) in the world frame; or, for a refused goal, the code and the message."""
+    """A floor pose or a place at a height, in the world frame; or, for a refused goal, the code and the message."""
 
-    pose: tuple[float, ...] | None = None
+    pose: tuple[float, ...] | Place | None = None
     refusal: tuple[int, str] | None = None
 
 
@@ -46,18 +48,23 @@ class _Command:
 
 
 class CommandTopic:
-    def __init__(self, node: ManagedNode, dispatcher: Dispatcher) -> None:
-        self._node, self._dispatcher = node, dispatcher
+    """Those of one person."""
+
+    def __init__(self, node: ManagedNode, dispatcher: Dispatcher, person: str) -> None:
+        self._node, self._dispatcher, self._person = node, dispatcher, person
         self._goal: _Goal | None = None  # For the next command.
         self._goal_sent = 0
         self._last: _Command | None = None
-        dispatcher.inbox.subscribe(PoseStamped, "rog/goal_pose", self._on_goal, BURST)
-        dispatcher.inbox.subscribe(String, "rog/command", self._on_command, BURST)
+        dispatcher.inbox.subscribe(PoseStamped, topic_of(person, "goal_pose"), self._on_goal, BURST)
+        dispatcher.inbox.subscribe(String, topic_of(person, "command"), self._on_command, BURST)
 
     def _on_goal(self, stamped: PoseStamped, sent: SendTime) -> None:
         try:
-            pose = self._dispatcher.poses.pose("goal", stamped, self._node.setting("use_goal_yaw"))
-            code, message = Status.OK, f"The next command will end at ({pose[0]:.2f}, {pose[1]:.2f})."
+            pose = self._dispatcher.poses.object_place("goal", stamped, self._node.setting("use_goal_yaw"))
+            if pose is None:
+                raise SceneError("goal has no frame_id; name its frame.")
+            numbers = (pose.x, pose.y, pose.z) if isinstance(pose, Place) else pose[:2]
+            code, message = Status.OK, f"The next command will end at ({', '.join(f'{n:.2f}' for n in numbers)})."
             self._goal = _Goal(pose)
         except InputError as error:
             code, message = code_and_message(error)
@@ -95,11 +102,19 @@ class CommandTopic:
     def _read(self, command: _Command, refusal: Refusal | None) -> ModelInput:
         is_walk, request = needs_no_object([command.text]), MotionRequest(commands=[command.text])
         request.seed, request.height, request.part = command.seed, command.height, "" if is_walk else command.part
+        request.person, request.keep_clear = self._person, self._node.setting("keep_clear")
+        request.interrupt = self._node.setting("interrupt_commands")
         model_input = self._dispatcher.read(request)
         if refusal:
             raise refusal
         options = model_input.options | {"person_goal" if is_walk else "goal": command.goal.pose}
-        return replace(model_input, options=options, is_command=self._node.setting("continue_commands"))
+        return replace(model_input, options=options, is_command=True, goes_on=self._node.setting("continue_commands"))
+
+    def stand(self) -> None:
+        """Have the person stand at their first place, so that they can be seen and kept clear of."""
+        request = MotionRequest(commands=["stand"], person=self._person, seed=0, duration=_FIRST_STAND)
+        request.height = self._node.setting("height")
+        self._dispatcher.submit(TrackedRequest(uuid.uuid4().hex), lambda: self._dispatcher.read(request), counts=False)
 
     def forget(self) -> None:
         """So that the next command is no repeat, and has no goal from before."""

@@ -20,8 +20,10 @@ from rog_ros.serving.meshes import MeshSelector, ReceivedMesh
 from rog_ros.serving.outbox import Outbox
 from rog_ros.serving.poses import PoseReader
 from rog_ros.serving.requests import ModelInput, read_request
+from rog_ros.serving.scheduler import Made, Scheduler
 from rog_ros.serving.worker import Worker, WorkItem
 from rog_ros.serving.world_topics import WorldTopics
+from rog_ros.timeline import SECOND
 from rog_ros.wire import make
 
 _PROGRESS_PERIOD = 0.25  # Seconds. More often would push the ends of requests out of the latched statuses.
@@ -50,7 +52,8 @@ class Dispatcher:
     def __init__(self, node: ManagedNode) -> None:
         self._node = node
         self.engine = Engine()
-        self.outbox = Outbox(node)
+        self.scheduler = Scheduler(node, self.engine)
+        self.outbox = Outbox(node, self.scheduler.names)
         self.worker = Worker(node.setting("queue_size"))
         self.poses = PoseReader(node)
         self.inbox = Inbox(node, held=node.setting("autostart"))
@@ -62,10 +65,13 @@ class Dispatcher:
 
     def read(self, request: MotionRequest) -> ModelInput:
         """Check a request against the present mesh, world and TF. Raises InputError."""
-        return read_request(request, self.meshes, self.poses, self.world.for_request())
+        return read_request(request, self.meshes, self.poses, self.world.for_request(), self.scheduler.names)
 
-    def submit(self, tracked: TrackedRequest, read: Callable[[], ModelInput]) -> None:
-        """Queue the request that `read` returns. Whatever `read` raises ends the request."""
+    def submit(self, tracked: TrackedRequest, read: Callable[[], ModelInput], counts: bool = True) -> None:
+        """Queue the request that `read` returns. Whatever `read` raises ends the request.
+
+        One that the node makes itself need not count against `queue_size`.
+        """
         if tracked.ended:  # It was canceled while the node started.
             return
         try:
@@ -73,6 +79,7 @@ class Dispatcher:
             model_input = read()
             tracked.mesh_hash = model_input.mesh.hash if model_input.mesh else ""
             tracked.item = WorkItem(partial(self._work, tracked, model_input), partial(self.end, tracked))
+            tracked.item.counts = counts
             self.worker.submit(tracked.item, partial(self._report, tracked, Status.QUEUED, Status.OK, "Queued."))
             if model_input.mesh is self.meshes.present:
                 self._mesh_item = None  # The mesh is in use, so a newer one does not cancel it.
@@ -103,17 +110,18 @@ class Dispatcher:
                 tracked.feedback(stage, float(fraction))
 
         progress("mesh", 0)
-        clips = self.engine.generate(tracked.id, model_input, progress)
+        made = self.scheduler.make(tracked.id, model_input, progress)
         item.checkpoint()
-        return self.outbox.results(tracked.id, model_input, clips)
+        fields = self.outbox.topics[model_input.person].publish(model_input, made)
+        self.scheduler.keep(model_input, made)
+        return fields | {"summary": _summary(model_input.person, made, self._node.get_clock().now().nanoseconds)}
 
     def end(self, tracked: TrackedRequest, outcome: dict[str, Any] | Exception) -> None:
-        """Publish the ENDED status and answer the client. `outcome` is the answer's fields, or the error."""
+        """Publish the ENDED status and answer the client. `outcome` is its fields and a `summary`, or the error."""
         if isinstance(outcome, Exception):
             (code, message), fields = self._code_and_message(outcome), {}
         else:
-            human = outcome["humans"][0]
-            code, message, fields = Status.OK, f"Made {human.times[-1]:.1f} s of motion, seed {human.seed}.", outcome
+            code, message, fields = Status.OK, outcome.pop("summary"), outcome
         tracked.ended = time.time_ns()
         tracked.item = None
         self.ends[code] += 1
@@ -143,3 +151,15 @@ class Dispatcher:
         code, message = self._code_and_message(outcome) if failed else (Status.OK, "The mesh is ready.")
         self.outbox.status(Status.MESH, code, message, mesh_hash=mesh.hash, mesh_sent=basics.time(make, mesh.sent))
         self._node.get_logger().info(f"Mesh {mesh.hash}: {message}")
+
+
+def _summary(person: str, made: Made, now: int) -> str:
+    """The sentences of a result's status."""
+    clip, wait = made.result.clip, (made.result.start - now) / SECOND
+    sentences = [
+        (f"Made {clip.duration:.1f} s of motion{f' for {person}' * bool(person)}, seed {clip.seed}.", True),
+        (f"The object's mass is taken as {clip.mass:.3g} kg.", clip.mass > 0),
+        (f"It starts in {wait:.1f} s.", wait > 0),
+        ("The person has left its start, and jumps back there.", made.continues and not made.result.follows),
+    ]
+    return " ".join(sentence for sentence, applies in sentences if applies)

@@ -73,9 +73,9 @@ class Inbox:
         subscription = self._node.create_subscription(kind, topic, with_info, qos, raw=raw, event_callbacks=events)
         self._subscriptions.append((subscription, keep))
 
-    def add(self, handle: Callable[[], None]) -> None:
+    def add(self, handle: Callable[[], None], first: bool = False) -> None:
         """A call of a service or an action. rclpy does not tell when it was sent, so it counts as sent now."""
-        self._waiting.append((time.time_ns(), handle))
+        self._waiting.append((0 if first else time.time_ns(), handle))
         self._handle_waiting()
 
     def release(self) -> None:

@@ -22,7 +22,8 @@ class WorkItem:
 
     work: Callable[["WorkItem"], Any]
     end: Callable[[Any], None]
-    is_request: bool = True  # Only requests count against the queue's capacity.
+    is_request: bool = True
+    counts: bool = True  # Whether a request counts against the queue's capacity. Other items never do.
     stopped: Refusal | None = None
 
     def checkpoint(self) -> None:
@@ -45,14 +46,14 @@ class Worker:
     @property
     def waiting(self) -> int:
         with self._changed:
-            return sum(item.is_request for item in self._waiting)
+            return sum(item.is_request and item.counts for item in self._waiting)
 
     def submit(self, item: WorkItem, on_queued: Callable[[], None] = lambda: None) -> None:
         """Queue an item, or raise a Refusal without ending it."""
         with self._changed:
             if item.is_request:
                 self.check_open()
-            if item.is_request and self.waiting >= self.capacity:
+            if item.is_request and item.counts and self.waiting >= self.capacity:
                 raise Refusal(Status.QUEUE_FULL, f"The queue is full: {self.capacity} requests are waiting. Try later.")
             on_queued()
             self._waiting.append(item)

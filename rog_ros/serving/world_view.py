@@ -1,6 +1,7 @@
-"""The world as markers on rog/world, without the object that the player draws."""
+"""The world as markers on rog/world, without the objects that the players draw."""
 
 from collections.abc import Callable
+from functools import reduce
 
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -19,9 +20,9 @@ _TRIANGLES, _FEWEST_TRIANGLES = 60_000, 50  # Of all parts, and of one.
 class WorldView:
     """Markers are slow to build, so they are made only for subscribers, and only for parts that have changed."""
 
-    def __init__(self, node: ManagedNode, scene: Callable[[], tuple[World, Interaction | None]]) -> None:
+    def __init__(self, node: ManagedNode, scene: Callable[[], tuple[World, tuple[Interaction, ...]]]) -> None:
         self._frame, self._scene = node.setting("world_frame"), scene
-        self._drawn: tuple[World, Interaction | None] | None = None
+        self._drawn: tuple[World, tuple[Interaction, ...]] | None = None
         self._publisher = node.create_publisher(MarkerArray, "rog/world", latched())
         self._markers: dict[Part, Message] = {}
         node.create_timer(_PERIOD, self._publish, clock=node.steady_clock)
@@ -29,10 +30,10 @@ class WorldView:
     def _publish(self) -> None:
         if not self._publisher.get_subscription_count() or self._scene() == self._drawn:
             return
-        world, clip = self._drawn = self._scene()
-        world = world.after(clip) if clip else world
-        played = world.object_of(clip) if clip and clip.has_object else None
-        if (parts := tuple(part for part in world.parts if part is not played)) == tuple(self._markers):
+        world, clips = self._drawn = self._scene()
+        world = reduce(World.after, clips, world)
+        played = [world.object_of(clip) for clip in clips if clip.has_object]
+        if (parts := tuple(part for part in world.parts if part not in played)) == tuple(self._markers):
             return
         most = max(_TRIANGLES // max(len(parts), 1), _FEWEST_TRIANGLES)
         self._markers = {

@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from rog_models.interaction import Interaction
-from rog_ros.mapping import DEFINITIONS, Message, basics, markers, planning, scene_state, trajectories
+from rog_ros.mapping import DEFINITIONS, Message, basics, details, markers, planning, scene_state, trajectories
 
 START = 10**9  # Nanoseconds. To TF, time zero means "the latest".
 _NEVER = QosTime(0, 0)
@@ -44,6 +44,8 @@ def _messages(clip: Interaction) -> Iterator[tuple[str, int, Message]]:
     frames, request = scene_state.FrameNames(), f"seed-{clip.seed}"
     header = basics.header(_make, frames.world, START)
     mesh = trajectories.triangle_mesh(_make, clip.object_vertices, clip.object_faces)
+    about = details.result_details(_make, clip, header, request)
+    yield "/rog/result_details", START, about
     yield "/rog/result_mesh", START, mesh
     yield "/rog/human_trajectory", START, trajectories.human_trajectory(_make, clip, header, request)
     yield "/rog/object_trajectory", START, trajectories.object_trajectory(_make, clip, header, request, mesh.hash)
@@ -55,7 +57,10 @@ def _messages(clip: Interaction) -> Iterator[tuple[str, int, Message]]:
     for time in clip.times.tolist():
         now, stamp = scene_state.SceneState.at(clip, time), START + round(time * 1e9)
         yield "/tf", stamp, scene_state.tf_tree(_make, now, frames, stamp)
-        yield "/rog/pose", stamp, scene_state.scene_pose(_make, now, basics.header(_make, frames.world, stamp), request)
+        header = basics.header(_make, frames.world, stamp)
+        yield "/rog/pose", stamp, scene_state.scene_pose(_make, now, header, request)
+        yield "/rog/human/fingers", stamp, scene_state.finger_poses(_make, now, header)
+        yield from (("/rog/events", stamp, event) for event in about.events if event.time == time)
 
 
 @cache

@@ -17,6 +17,7 @@ from rog_models import MeshError
 from rog_models.body.mannequin import mannequin
 from rog_models.geometry.coarse import simplified
 from rog_ros.mapping import basics
+from rog_ros.mapping.details import result_details
 from rog_ros.mapping.markers import overlay_markers, scene_markers
 from rog_ros.mapping.planning import object_joint_trajectory, object_path
 from rog_ros.mapping.scene_state import FrameNames, SceneState, tf_tree
@@ -55,11 +56,14 @@ def in_world(tree):
 @quick
 @given(seed=st.integers(0, 2**63 - 1), share=st.sampled_from([0, 0.1, 0.9, 1]))
 def test_an_interaction_survives_the_trip_whatever_its_contacts(clip, seed, share):
-    original = replace(clip, seed=seed, contacts=np.random.default_rng(seed).random(clip.contacts.shape) < share)
+    original = replace(
+        clip, seed=seed, mass=share, contacts=np.random.default_rng(seed).random(clip.contacts.shape) < share
+    )
     rebuilt = interaction_from(
         sent(human_trajectory(make, original, HEADER, "a")),
         sent(object_trajectory(make, original, HEADER, "a", "b")),
         sent(triangle_mesh(make, clip.object_vertices, clip.object_faces)),
+        sent(result_details(make, original, HEADER, "a")),
     )
     for name in {field.name for field in fields(original)} - {"units", "up", "object_glb", "action_starts"}:
         np.testing.assert_equal(getattr(rebuilt, name), getattr(original, name), name)

@@ -81,7 +81,7 @@ def shared_player(clip):
 
 @pytest.fixture
 def player(shared_player):
-    assert shared_player.set(NAME, speed=1.0, loop=True, paused=False, rate=30.0).successful
+    assert shared_player.set(NAME, speed=1.0, loop=False, paused=False, rate=30.0).successful
     assert shared_player.seek(0.0).success
     assert shared_player.after(0.1).time == 0
     return shared_player
@@ -103,6 +103,7 @@ def test_speed_and_pause(player):
 
 
 def test_it_loops_or_holds_the_last_pose(player, clip):
+    player.set(NAME, loop=True)
     assert player.after(clip.duration + 0.25).time == pytest.approx(0.25)
     player.set(NAME, loop=False)
     assert player.after(100).time == clip.duration

@@ -110,7 +110,7 @@ def test_poses_go_through_tf_at_their_own_time(client):
         assert abs(clip.object_rotation[0] @ yawed(yaw)) == pytest.approx(1, abs=1e-5)
     check(placed(99).status, Status.NO_TRANSFORM, "'cart' to 'map' at 99")
     check(placed(103).status, Status.NO_TRANSFORM, "at 103")
-    check(placed(101, z=0).status, Status.BAD_SCENE, "z=0.5")
+    check(placed(101, z=0).status, Status.BAD_SCENE, "object_at")
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)

@@ -41,7 +41,7 @@ def early():
         for publisher, message in (
             (meshes, serialized_mesh(TALL.vertices, TALL.faces)),
             (client.commands, String(data="lift it")),
-            (goals, stamped(1, 0, z=0.7)),
+            (goals, stamped(1, 0, xyzw=(1, 0, 0, 0))),
             (meshes, serialized_mesh(LOW.vertices, LOW.faces)),
             (client.commands, String(data="carry it")),
         ):

@@ -146,7 +146,7 @@ def test_a_goal_counts_for_the_next_command_on_the_topic_only(client):
 @pytest.mark.parametrize(
     ("goal", "code", "word"),
     [
-        (stamped(1, 0, z=0.7), Status.BAD_SCENE, "floor"),
+        (stamped(1, 0, xyzw=(1, 0, 0, 0)), Status.BAD_SCENE, "tilted"),
         (stamped(1, 0, frame="nowhere"), Status.NO_TRANSFORM, "nowhere"),
         (stamped(5000, 0), Status.BAD_SCENE, ""),  # Refused by the model, and not on arrival.
     ],

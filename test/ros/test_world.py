@@ -5,6 +5,7 @@ import pytest
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav_msgs.msg import MapMetaData, OccupancyGrid
 from rog_ros.msg import HumanTrajectory, ObjectTrajectory, Obstacle, Status
+from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
@@ -18,7 +19,7 @@ from rog_ros.wire import latched, make
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
     demo_flat().save(file := tmp_path_factory.mktemp("world") / "flat.glb")
-    with served(device="cpu", world=file, seed=0, use_goal_yaw=False, repeat_window=0) as client:
+    with served(device="cpu", world=file, seed=0, use_goal_yaw=False, repeat_window=0, use_sim_time=True) as client:
         client.obstacles = client.publisher(Obstacle, "rog/obstacles")
         yield client
 
@@ -61,6 +62,8 @@ def test_commands_go_on_from_where_the_last_left_things_until_a_reset(client):
     def centres():
         return {each.ns: np.mean([point.x for point in each.points]) for each in drawn[-1].markers[1:]} if drawn else {}
 
+    client.wait(lambda: 0 < centres().get("chair_1", 0) < 6)  # Nobody has come to it yet.
+    client.publisher(Clock, "clock").publish(Clock(clock=humans[-1].header.stamp))
     client.wait(lambda: centres().get("chair_1", 0) > 6 and "box" not in centres())
     assert client.result(client.ask(Trigger, "rog/reset")).success
     assert carry("box", 3.2, 2.6)[1][0] == pytest.approx([3.4, 3.8, 0], abs=0.02)
