@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.events import Event, events_of
-from rog_models.body.fingers import FINGER_JOINTS, FINGER_NAMES, RELAXED, FingerPoses, Hands
+from rog_models.body.fingers import FINGER_JOINTS, FINGER_NAMES, RELAXED, FingerPoses, Hands, continued_from
 from rog_models.body.skeleton import BONES, FPS, JOINT_NAMES, JOINTS, PARENTS, WRISTS
 from rog_models.errors import InputError, SceneError
 from rog_models.files import StrPath, written_whole
@@ -181,6 +181,14 @@ class Interaction:
         from rog_models.timeline import joined
 
         return joined(clips)
+
+    def with_fingers_from(self, earlier: "Interaction | None") -> "Interaction":
+        """With fingers that start as those of an earlier clip end, and take their own pose within a few frames."""
+        if earlier is None:
+            return self
+        fingers = continued_from(earlier.finger_rotations[-1], self.finger_rotations)
+        others = tuple(replace(other, finger_rotations=fingers) for other in self.others)
+        return replace(self, finger_rotations=fingers, others=others)
 
     def among(self, earlier: Sequence["Interaction"]) -> "Interaction":
         """With the objects of earlier clips resting where those end."""

@@ -11,6 +11,7 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
+from rog_models.body.grasping import Handling, finger_rotations
 from rog_models.body.kinematics import to_local
 from rog_models.body.skeleton import BONES, FPS, PELVIS, TOES, checked_offsets
 from rog_models.contacts import planted_feet
@@ -58,6 +59,7 @@ class PreparedObject:
             rest_offsets=motion.offsets.numpy(),
             joint_positions=motion.joints.numpy(),
             joint_rotations=quaternions(to_local(motion.R_world_bone)).numpy(),
+            finger_rotations=finger_rotations(Handling.of(motion), self.shape, self.mesh),
             object_position=motion.from_object(-anchor[None])[:, 0].numpy(),
             object_rotation=quaternions(motion.R_world_object).numpy(),
             object_vertices=self.mesh.vertices,

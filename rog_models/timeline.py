@@ -24,6 +24,7 @@ def joined(clips: Sequence[Interaction]) -> Interaction:
         jump = np.linalg.norm(first.joint_positions[-1] - second.joint_positions[0], axis=-1).max()
         if first.fps != second.fps or jump > TOLERANCE:
             raise InputError(f"Clip {number} starts {jump:.2f} m from the end of the one before; make it with after.")
+    clips = list(accumulate(clips, lambda earlier, clip: clip.with_fingers_from(earlier)))
     *starts, last = accumulate((clip.frames - 1 for clip in clips), initial=0)
     timed = list(zip(starts, clips, strict=True))
     are_known = all(len(clip.action_starts) == len(clip.actions) for clip in clips)

@@ -20,6 +20,7 @@ SIDES = ("left", "right")
 DIGITS = ("index", "middle", "pinky", "ring", "thumb")
 THUMB = DIGITS.index("thumb")
 FINGER_JOINTS = 30
+MOST_TURN = 7.5  # Degrees in a frame, of any joint.
 FINGER_NAMES = tuple(f"{side}_{digit}{number}" for side in SIDES for digit in DIGITS for number in (1, 2, 3))
 # Joints are numbered through the body and then the fingers: 20 and 21 are the wrists, and 24 + i is finger joint i.
 FINGER_PARENTS = tuple(JOINTS + i - 1 if i % 3 else WRISTS[i // 15] for i in range(FINGER_JOINTS))
@@ -43,6 +44,7 @@ _MIRROR_AXES = np.array([(1, 1, 1), (-1, 1, -1)])[:, None]  # The same for axes 
 SPREAD_AXES = np.array([(0.0, 0, -1)] * 4 + [(0, 1, 0)]) * _MIRROR_AXES  # (2, 5, 3)
 BEND_AXES = np.cross(_DIRECTIONS, _PADS) * _MIRROR_AXES  # (2, 5, 3)
 BEND_AXES /= np.linalg.norm(BEND_AXES, axis=-1, keepdims=True)
+_AXES_BY_COMPONENT = np.array([SPREAD_AXES, BEND_AXES, np.cross(SPREAD_AXES, BEND_AXES)], "f4").transpose(3, 0, 1, 2)
 _TURN = "...ij,...j->...i"
 
 
@@ -97,20 +99,35 @@ def rest_joints(rest_offsets: NDArray[np.floating]) -> NDArray[np.float64]:
     joints = np.concatenate([rest_positions(rest_offsets.astype(np.float64)), Hands.of(rest_offsets).offsets])
     for joint, parent in enumerate(FINGER_PARENTS, start=JOINTS):
         joints[joint] += joints[parent]
-    return joints
+    return joints.astype(np.float64)
 
 
 def rotations_from_angles(angles: ArrayLike) -> Floats:
     """(..., 30, 4) xyzw from (..., 2, 5, 4) angles: each digit's spread and three bends, as in `RELAXED_ANGLES`."""
-    halves = np.asarray(angles)[..., None] / 2
+    halves = np.asarray(angles, np.float32) / 2
     sines, cosines = np.sin(halves), np.cos(halves)
-    vectors, scalars = sines[..., 1:, :] * BEND_AXES[:, :, None], cosines[..., 1:, :].copy()
-    # The first joint's is the product of the spread and the bend.
-    spread, own = sines[..., 0, :] * SPREAD_AXES, cosines[..., 0, :]
-    bend, other = vectors[..., 0, :].copy(), cosines[..., 1, :]
-    vectors[..., 0, :] = own * bend + other * spread + np.cross(spread, bend)
-    scalars[..., 0, :] = own * other - (spread * bend).sum(axis=-1, keepdims=True)
-    return np.concatenate([vectors, scalars], axis=-1).reshape(*halves.shape[:-4], FINGER_JOINTS, 4).astype("f4")
+    rotations = np.empty((*halves.shape[:-1], 3, 4), np.float32)
+    rotations[..., 3] = cosines[..., 1:]
+    (sin_spread, sin_bend), (cos_spread, cos_bend) = (np.moveaxis(each[..., :2], -1, 0) for each in (sines, cosines))
+    # The first joint's is the product of the spread's quaternion and the bend's.
+    rotations[..., 0, 3] = cos_spread * cos_bend - sin_spread * sin_bend * (SPREAD_AXES * BEND_AXES).sum(axis=-1)
+    for axis, (spread, bend, both) in enumerate(_AXES_BY_COMPONENT):
+        rotations[..., axis] = sines[..., 1:] * bend[..., None]
+        rotations[..., 0, axis] = cos_spread * sin_bend * bend + sin_spread * (cos_bend * spread + sin_bend * both)
+    return rotations.reshape(*halves.shape[:-3], FINGER_JOINTS, 4)
+
+
+def continued_from(first: Floats, rotations: Floats) -> Floats:
+    """(T, 30, 4) rotations that start as the (30, 4) `first`, and turn at `MOST_TURN` until they meet these."""
+    rotations, now = rotations.copy(), Rotation.from_quat(first)
+    for frame in range(len(rotations)):
+        turns = (now.inv() * Rotation.from_quat(rotations[frame])).as_rotvec(degrees=True)
+        angles, allowed = np.linalg.norm(turns, axis=1, keepdims=True), MOST_TURN if frame else 1e-3
+        if angles.max() <= allowed:
+            break
+        now = now * Rotation.from_rotvec(turns * allowed / angles.clip(allowed), degrees=True)
+        rotations[frame] = now.as_quat()
+    return rotations
 
 
 RELAXED = rotations_from_angles([RELAXED_ANGLES] * 2)  # (30, 4): hands that hold nothing.

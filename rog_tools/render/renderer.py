@@ -204,7 +204,8 @@ def _within(surface: Surface, centre: Floats, radius: float) -> Surface:
     corners = surface.vertices[surface.faces] - centre
     is_skin = surface.faces[:, 0] < len(surface.normals)
     may_reach = (corners.min(axis=1) < radius).all(axis=1) & (corners.max(axis=1) > -radius).all(axis=1)
-    vertices, faces, colors = surface.vertices, surface.faces[is_skin], surface.colors
+    mesh: tuple[Any, Any] = surface.vertices, surface.faces[is_skin]
+    (vertices, faces), colors = mesh, surface.colors
     if len(flat := surface.faces[~is_skin & may_reach]):
         points, pieces, origins = subdivide_to_size(vertices, flat, radius / 4, max_iter=12, return_index=True)
         vertices, faces = merged(
