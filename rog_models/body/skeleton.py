@@ -31,6 +31,9 @@ PALM_DEPTH = 0.02  # Of a palm joint above the surface that the hand rests on.
 CROWN_SHARE = 0.09  # From the head joint to the crown, as a share of the body's height.
 DEFAULT_HEIGHT = 1.75
 HEIGHT_RANGE = (1.5, 2.0)
+_MOST_ASKEW = np.radians(35)  # Between the trunk or a limb and the default body's.
+_SHORTEST_BONE = 0.02  # Of a limb, as a share of the body's height.
+_MOST_GAP = 0.45  # Between a joint and the default body's, as a share of the body's height.
 
 # ANCESTRY[j, k] is 1 where joint k is j or one of its ancestors.
 ANCESTRY = np.eye(JOINTS, dtype=np.float32)
@@ -94,16 +97,30 @@ def checked_offsets(given: ArrayLike) -> NDArray[np.float32]:
     if offsets.shape != (JOINTS, 3) or not np.isfinite(offsets).all():
         raise SceneError(f"rest_offsets must be 24 rows of 3 finite numbers; got the shape {offsets.shape}.")
     offsets[PELVIS] = 0
-    joints = rest_positions(offsets)
-    usual = rest_positions(scaled_to(default_offsets(), body_height(offsets)))
-    gaps = np.linalg.norm(joints - usual, axis=1)
-    if gaps.max() > 0.35:
+    if oddity := odd_proportion(offsets):
         raise SceneError(
-            f"rest_offsets put {JOINT_NAMES[gaps.argmax()]} {gaps.max():.2f} m from its usual place. They must "
-            "be metres from each joint's parent, in a T-pose with Z up, facing +X."
+            f"rest_offsets put {JOINT_NAMES[oddity[0]]} {oddity[1]}. They must be metres from each joint's parent, in "
+            "a T-pose with Z up, facing +X."
         )
     _check_height(round(body_height(offsets), 3))
     return offsets
+
+
+def odd_proportion(offsets: NDArray[np.floating]) -> tuple[int, str] | None:
+    """A joint that no humanoid in a T-pose has where these offsets put it, and what is wrong with its place.
+
+    Size does not count, and there is room for children and cartoons, whose limbs may be half as long as an adult's.
+    """
+    height, joints, usual = body_height(offsets), rest_positions(offsets), rest_positions(default_offsets())
+    for start, end in (PELVIS, HEAD), *zip(HIPS + SHOULDERS, ANKLES + WRISTS, strict=True):
+        own, default = joints[end] - joints[start], usual[end] - usual[start]
+        if not own @ default > np.cos(_MOST_ASKEW) * np.linalg.norm(own) * np.linalg.norm(default):
+            return end, "in another direction than its usual place"
+    for joint in *KNEES, *ANKLES, *ELBOWS, *WRISTS:
+        if (length := np.linalg.norm(offsets[joint])) < _SHORTEST_BONE * height:
+            return joint, f"only {length:.3f} m from the joint above it"
+    gaps = np.linalg.norm(joints - usual * height / DEFAULT_HEIGHT, axis=1)
+    return (int(gaps.argmax()), f"{gaps.max():.2f} m from its usual place") if gaps.max() > _MOST_GAP * height else None
 
 
 def _check_height(height: float) -> None:
