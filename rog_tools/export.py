@@ -13,9 +13,14 @@ from rog_models.errors import InputError
 from rog_models.files import StrPath, written_whole
 from rog_models.interaction import Interaction
 from rog_tools.avatar.avatar import Avatar
+from rog_tools.avatar.figure import figure_avatar
 from rog_tools.formats.amass import write_amass
 from rog_tools.formats.bvh import write_bvh
-from rog_tools.formats.glb import figure_scene, write_glb
+from rog_tools.formats.glb import write_events, write_glb
+from rog_tools.formats.scene import Scene
+from rog_tools.formats.staging import EngineOptions, Take, staged
+from rog_tools.formats.usdz import write_usdz
+from rog_tools.formats.vrma import write_vrma
 
 if TYPE_CHECKING:
     from rog_models.world.part import Part
@@ -23,6 +28,7 @@ if TYPE_CHECKING:
 
 Body = Avatar | SmplxBody | None  # None is the mannequin.
 ONE_OBJECT = ".smplx.npz", ".mcap"
+SCENES = ".glb", ".usdz"  # These hold a world only on request, since engines have their own.
 
 
 class Cast(NamedTuple):
@@ -30,19 +36,29 @@ class Cast(NamedTuple):
 
     body: Body
     scenery: Sequence["Part"]
+    options: EngineOptions
 
 
-def export(interaction: Interaction, path: StrPath, body: Body = None, world: "World | None" = None) -> None:
+Writer = Callable[[Interaction, Path, Cast], None]
+
+
+def export(
+    interaction: Interaction,
+    path: StrPath,
+    body: Body = None,
+    world: "World | None" = None,
+    options: EngineOptions | None = None,
+) -> None:
     """Write the whole file or nothing. A clip that was made for other proportions than `body`'s is solved again.
 
-    A GLB and the pictures show the `world`, if one is given.
+    A GLB, a USDZ and the pictures show the `world`, if one is given.
     """
     write = FORMATS[ending := format_of(path)]
     if interaction.moves_others and ending in ONE_OBJECT:
         raise InputError(f"A {ending} file holds one object, and this clip moves several.")
     clip = fitted(interaction, body)
     with written_whole(path) as draft:
-        write(clip, draft, Cast(body, world.around(clip).parts if world else ()))
+        write(clip, draft, Cast(body, world.around(clip).parts if world else (), options or EngineOptions()))
 
 
 def format_of(path: StrPath) -> str:
@@ -67,9 +83,16 @@ def _figure(clip: Interaction, body: Body) -> Mannequin:
     return body if isinstance(body, SmplxBody) else mannequin(clip.rest_offsets)
 
 
-def _glb(clip: Interaction, path: Path, cast: Cast) -> None:
-    scene = cast.body.scene(clip) if isinstance(cast.body, Avatar) else figure_scene(clip, _figure(clip, cast.body))
-    write_glb(clip, path, *scene, cast.scenery)
+def avatar_of(clip: Interaction, body: Body) -> Avatar:
+    """The rigged body to show a clip on."""
+    return body if isinstance(body, Avatar) else figure_avatar(_figure(clip, body), clip.rest_offsets)
+
+
+def _for_engines(write: Callable[[Scene, Sequence[Take], Path, int], None]) -> Writer:
+    def writer(clip: Interaction, path: Path, cast: Cast) -> None:
+        write(*staged(clip, avatar_of(clip, cast.body), cast.scenery, cast.options), path, clip.fps)
+
+    return writer
 
 
 def _amass(clip: Interaction, path: Path, cast: Cast) -> None:
@@ -96,8 +119,8 @@ def _mcap(clip: Interaction, path: Path, _: Cast) -> None:
 
 
 # Each ending's writer. It gets a clip that fits the body, and a draft path that `export` renames when it is done.
-FORMATS: dict[str, Callable[[Interaction, Path, Cast], None]] = {
-    ".glb": _glb,
+FORMATS: dict[str, Writer] = {
+    ".glb": _for_engines(write_glb),
     ".bvh": lambda clip, path, _: write_bvh(clip, path, units_per_metre=100),
     ".metres.bvh": lambda clip, path, _: write_bvh(clip, path, units_per_metre=1),
     ".smplx.npz": _amass,
@@ -105,4 +128,7 @@ FORMATS: dict[str, Callable[[Interaction, Path, Cast], None]] = {
     ".mcap": _mcap,
     ".gif": _gif,
     ".png": _png,
+    ".vrma": _for_engines(write_vrma),
+    ".usdz": _for_engines(write_usdz),
+    ".events.json": _for_engines(write_events),
 }

@@ -2,24 +2,30 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from rog_models.body.skeleton import ANKLES, ELBOWS, SHOULDERS, WRISTS, rest_positions
 from rog_models.errors import InputError
 from rog_models.files import StrPath
 from rog_models.interaction import Floats, Interaction
 from rog_tools.avatar.bind_pose import bind_pose
-from rog_tools.avatar.checks import check_tree, checked_proportions, read_avatar, scale_to_height
-from rog_tools.avatar.names import find_bones
-from rog_tools.avatar.rig import Array, Rig, affine, local_matrix, rotation_of
-from rog_tools.avatar.three_vrm import twin_tracks
+from rog_tools.avatar.bones import find_humanoid
+from rog_tools.avatar.checks import checked_proportions, read_avatar, scale_to_height
+from rog_tools.avatar.clearing import Extremities
+from rog_tools.avatar.hands import twist_shares, twisted
+from rog_tools.avatar.names import VRM_FINGERS
+from rog_tools.avatar.rig import Array, Rig, affine, split_matrix
+from rog_tools.avatar.skin import Skin
 from rog_tools.avatar.tpose import body_joints, heights, joint_nodes, t_posed
 from rog_tools.formats.axes import R_YUP_WORLD
-from rog_tools.formats.glb import Tracks
 from rog_tools.formats.gltf import Gltf, Json
+from rog_tools.formats.scene import Scene
+
+_LOWEST_CARRIED = 0.5  # Of the hips' height. A bone with skin above the hips in the tree is a root if it lies lower.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,59 +34,82 @@ class Avatar:
 
     document: Gltf
     bones: dict[str, int]  # The node of each bone, by its VRM name.
-    t_pose: Rig  # In metres, Z up and facing +X.
+    t_pose: Rig  # In metres, Z up and facing +X. Each node is below the one that it moves with.
     joints: Array  # (24, 3): the generator's joints on `t_pose`
     rest_offsets: Floats  # (24, 3): each of those from its parent
-    bind_rotations: dict[int, Array]  # (3, 3) from the parent, for each node that the file holds in another pose.
-    scale: float  # From the file's own size to the height asked for.
+    scale: float = 1.0  # From the file's own size to the height asked for.
+    held: dict[int, Array] = field(default_factory=dict)  # See `BindPose`.
+    links: dict[int, int] = field(default_factory=dict)  # The bone that a node moves with, if not with its parent.
+    twists: tuple[dict[int, float], ...] = ()  # For each arm, see `twist_shares`.
+    extremities: Extremities = field(default_factory=Extremities)
+    own_nodes: int = 0  # How many of the nodes its file has. Any later ones were added.
 
     @classmethod
     def load(cls, path: StrPath, bone_map: Mapping[str, str] | None = None, height: float | None = None) -> "Avatar":
         """Read a .glb, .gltf or .vrm file, or raise an `InputError` that says why it cannot be used.
 
         Args:
-            bone_map: The names of nodes by VRM bone name, for bones that are not found by their own names.
-            height: Metres from the soles to the top of the head to scale it to. By default it keeps its size.
+            bone_map: The names of nodes by VRM bone name, for bones that are not found, or are found wrongly.
+            height: Metres from the soles to the top of the head to scale it to. By default it keeps its size, unless
+                that is no person's.
         """
         try:
-            document = read_avatar(Path(path))
-            return cls._measured(document, find_bones(document, bone_map or {}), height)
+            return cls._measured(read_avatar(Path(path)), bone_map or {}, height)
         except (InputError, OSError) as error:
             raise InputError(f"Cannot use the avatar {path}: {error}") from error
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             raise InputError(f"Cannot use the avatar {path}: it is not valid glTF 2.0 ({error!r}).") from error
 
     @classmethod
-    def _measured(cls, document: Gltf, bones: dict[str, int], height: float | None) -> "Avatar":
-        check_tree(Rig.of(document), bones)
-        bound, bind_rotations, R_file_bind = bind_pose(document, bones["hips"])
-        rig = t_posed(bound, bones, R_file_bind)
-        scale = scale_to_height(*heights(rig, bones, *rig.skin(document)), height)
-        if height is not None:
+    def _measured(cls, document: Gltf, bone_map: Mapping[str, str], height: float | None) -> "Avatar":
+        own_nodes, bind = len(document["nodes"]), bind_pose(document)
+        bones, links = find_humanoid(document, bind, bone_map)
+
+        def measure() -> tuple[Rig, Skin]:
+            rig = t_posed(Rig.of(document, bind.held).relinked(links), bones, bind.R_file_bind)
+            return rig, Skin.of(document, rig)
+
+        rig, skin = measure()
+        if (scale := scale_to_height(*heights(rig, bones, skin), height)) != 1:
             holder = {"name": "Avatar", "scale": [scale] * 3, "children": document.roots.copy()}
             document.roots[:] = [document.add("nodes", holder)]
-            rig = t_posed(bind_pose(document, bones["hips"])[0], bones, R_file_bind)
-        joints = body_joints(rig, bones, *rig.skin(document))
-        return cls(document, bones, rig, joints, checked_proportions(joints), bind_rotations, scale)
+            rig, skin = measure()
+        joints, nodes, hips = body_joints(document, rig, bones, skin), joint_nodes(bones), bones["hips"]
+        offsets, sole = checked_proportions(joints), skin.points[:, 2].min()
+        lowest = sole + _LOWEST_CARRIED * (rig.position(hips)[2] - sole)
+        links |= {n: hips for n in rig.ancestors(hips) if n in skin.by_owner and rig.position(n)[2] > lowest}
+        twists = tuple(twist_shares(rig, skin, nodes[e], nodes[w]) for e, w in zip(ELBOWS, WRISTS, strict=True))
+        ends = Extremities.of(rig, skin, bones)
+        return cls(document, bones, rig, joints, offsets, scale, bind.held, links, twists, ends, own_nodes)
 
     def live_rig(self) -> Json:
-        """What an engine needs to pose this avatar from streamed joints. Bones are in glTF's axes, parents first."""
+        """What an engine needs to pose the avatar's own file from streamed joints. It is in glTF's axes."""
         rig, rest, hips = self.t_pose, Rig.of(self.document), self.bones["hips"]
 
-        def entry(node: int, **rotations: Array) -> Json:
-            quaternions = {key: Rotation.from_matrix(each).as_quat().tolist() for key, each in rotations.items()}
-            return {"node": self.document["nodes"][node].get("name", ""), **quaternions}
+        def name(node: int) -> Json:
+            return {"node": self.document["nodes"][node].get("name", "")}
 
-        t_pose = {node: R_YUP_WORLD @ rig.rotation(node) for node in self._followed_joints}
+        def entry(node: int, joint: int) -> Json:
+            t_pose = R_YUP_WORLD @ rig.rotation(node)
+            both = Rotation.from_matrix([t_pose, t_pose @ rest.rotation(node).T]).as_quat().tolist()
+            return name(node) | {"t_pose": both[0], "normalized": both[1], "joint": joint}
+
+        def entries(joints: dict[int, int]) -> list[Json]:
+            return [entry(n, joints[n]) for n in sorted(joints, key=joints.__getitem__) if n < self.own_nodes]
+
+        def link(node: int) -> Json:
+            bone = next(n for n in (self.links[node], *rig.ancestors(self.links[node])) if n < self.own_nodes)
+            offset = np.linalg.solve(rig.world[bone], rig.world[node])
+            return name(node) | {"follows": name(bone)["node"]} | split_matrix(offset)
+
         return {
             "rest_offsets": self.rest_offsets.tolist(),
             "scale": self.scale,
             "hips_offset": (R_YUP_WORLD @ (rig.position(hips) - self.joints[0])).tolist(),
-            "bones": [
-                entry(node, t_pose=t_pose[node], normalized=t_pose[node] @ rest.rotation(node).T) | {"joint": joint}
-                for node, joint in sorted(self._followed_joints.items(), key=lambda item: item[1])
-            ],
-            "bind_pose": [entry(node, rotation=rotation) for node, rotation in self.bind_rotations.items()],
+            "bones": entries(self._followed_joints),
+            "fingers": entries(self._followed_fingers),
+            "bind_pose": [name(node) | split_matrix(local) for node, local in self.held.items()],
+            "links": [link(node) for node in rig.subtree(hips) if node in self.links and node < self.own_nodes],
         }
 
     @property
@@ -88,34 +117,35 @@ class Avatar:
         """The joint whose world rotation each node takes. Of joints that share a node, that is the outermost."""
         return {node: joint for joint, node in joint_nodes(self.bones).items()}
 
-    def scene(self, clip: Interaction) -> tuple[Gltf, Tracks]:
-        """A copy of the avatar's file, and the tracks that play a clip made for its `rest_offsets`."""
-        from rog_tools.avatar.fingers import finger_rotations  # Imports torch.
+    @property
+    def _followed_fingers(self) -> dict[int, int]:
+        return {self.bones[name]: joint for joint, name in enumerate(VRM_FINGERS) if name in self.bones}
 
-        document, rig, hips = copy.deepcopy(self.document), self.t_pose, self.bones["hips"]
-        R_world_joint = clip.world_rotations().astype(float)
-        from_t_pose = {node: R_world_joint[:, joint] for node, joint in self._followed_joints.items()}
-        from_t_pose |= finger_rotations(rig, self.bones, clip)
-        tracks: Tracks = {(n, "rotation"): np.tile(R, (clip.frames, 1, 1)) for n, R in self.bind_rotations.items()}
-        for node in sorted(from_t_pose.keys() - {hips}):
-            above = next(from_t_pose[ancestor] for ancestor in rig.ancestors(node) if ancestor in from_t_pose)
-            R_world_parent = above @ rig.rotation(rig.parents[node])
-            tracks[node, "rotation"] = R_world_parent.swapaxes(1, 2) @ from_t_pose[node] @ rig.rotation(node)
-        T_parent_file = local_matrix(document["nodes"][hips]) @ np.linalg.inv(Rig.of(document).world[hips])
-        T_parent_world = T_parent_file @ affine(R_YUP_WORLD)
-        positions = clip.joint_positions[:, 0] + from_t_pose[hips] @ (rig.position(hips) - self.joints[0])
-        tracks[hips, "translation"] = positions @ T_parent_world[:3, :3].T + T_parent_world[:3, 3]
-        tracks[hips, "rotation"] = rotation_of(T_parent_world) @ from_t_pose[hips] @ rig.rotation(hips)
-        for node, _ in tracks:
-            _make_animatable(document["nodes"][node])
-        return document, tracks | twin_tracks(document, tracks)
+    def scene(self, clip: Interaction) -> Scene:
+        """A copy of the avatar's file, posed for each frame of a clip that was made for its `rest_offsets`."""
+        moves = self.moves(clip)
+        poses = {node: affine(R_YUP_WORLD) @ move @ self.t_pose.world[node] for node, move in moves.items()}
+        ankle_height = float(rest_positions(self.rest_offsets)[ANKLES, 2].mean())
+        return Scene(copy.deepcopy(self.document), self.bones, self.t_pose, ankle_height, poses, dict(self.held))
 
+    def moves(self, clip: Interaction) -> dict[int, Array]:
+        """The (T, 4, 4) rigid transforms from the T-pose to the world, of each node that moves by itself."""
+        rig, hips = self.t_pose, self.bones["hips"]
+        R_world_joint, R_world_finger = self.extremities.cleared(clip)
+        turns = {node: R_world_joint[:, joint] for node, joint in self._followed_joints.items()}
+        turns |= {node: R_world_finger[:, joint] for node, joint in self._followed_fingers.items()}
 
-def _make_animatable(node: Json) -> None:
-    """Split a node's matrix into translation, rotation and scale, since glTF forbids animating a matrix."""
-    if "matrix" in node:
-        matrix = local_matrix(node)
-        scale = np.linalg.norm(matrix[:3, :3], axis=0)
-        rotation = Rotation.from_matrix(matrix[:3, :3] / scale).as_quat()
-        node.update(translation=matrix[:3, 3].tolist(), rotation=rotation.tolist(), scale=scale.tolist())
-        del node["matrix"]
+        def about(node: int, turn: Array, carrier: Array) -> Array:
+            """Turned about its own place, which moves with another transform."""
+            pivot = rig.position(node)
+            return affine(turn, (carrier[:, :3, :3] - turn) @ pivot + carrier[:, :3, 3])
+
+        moves = {hips: affine(turns[hips], clip.joint_positions[:, 0] - turns[hips] @ self.joints[0])}
+        for node in rig.subtree(hips)[1:]:
+            carrier = moves[rig.parents[node]]
+            moves[node] = about(node, turns[node], carrier) if node in turns else carrier
+        for shares, *arm in zip(self.twists, SHOULDERS, ELBOWS, WRISTS, strict=False):
+            for node, share in shares.items():
+                turns[node] = twisted(R_world_joint[:, arm], self.rest_offsets[arm[2]].astype(float), share)
+                moves[node] = about(node, turns[node], moves[node])
+        return {node: moves.get(node, moves[hips]) for node in (*turns, *self.links)}

@@ -4,38 +4,62 @@ A file's nodes may hold any pose, such as a frame of a run. The inverse bind mat
 the feet are flat and the fingers straight.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rog_tools.avatar.rig import Array, Rig, affine, inverse_binds, local_matrix, rotation_of
+from rog_tools.avatar.names import vrm_table
+from rog_tools.avatar.rig import Array, Rig, affine, local_matrix, rigid, rotation_of, scale_of
+from rog_tools.avatar.skin import inverse_binds
 from rog_tools.formats.gltf import Gltf, Json
 
-_SAME_ROTATION = 1e-3  # Radians, about.
+_SAME = 1e-3  # Radians, about; and as a share of a length or a scale.
 
 
-def bind_pose(document: Gltf, hips: int) -> tuple[Rig, dict[int, Array], Array]:
-    """Turn the bones below the hips back to the bind pose. They keep their nodes' lengths and scales.
+class BindPose(NamedTuple):
+    held: dict[int, Array]  # The (4, 4) local transform of each node that the file has in another pose.
+    R_file_bind: Array  # From the frame that the skin was modelled in to the file's world.
 
-    Returns:
-        The rig in that pose; the (3, 3) rotation, relative to its parent, of each node that had to turn; and the (3, 3)
-        rotation from the frame that the skin was modelled in to the file's world.
+
+def bind_pose(document: Gltf) -> BindPose:
+    """Put each joint back where its skin was bound, relative to the joint above it or else to that skin's first.
+
+    An even scale on a node is taken as meant, and so are the lengths of a VRM's bones, whose nodes are at rest by rule.
     """
-    rig, turned = Rig.of(document), {}
+    rig, held, keeps_lengths = Rig.of(document), {}, bool(vrm_table(document))
     skins = sorted((_stated(document, skin) for skin in document["skins"]), key=len)
     skin_of = {node: skin for skin in skins for node in skin}  # The one with the most joints.
-    below = set(rig.subtree(hips)) - {hips}
-    for node, parent in rig.parents.items():
-        if node not in below:
-            continue
+    order = {node: place for place, node in enumerate(rig.parents)}
+    for node in rig.parents:
         local, skin = local_matrix(document["nodes"][node]), skin_of.get(node)
-        if skin and (above := next((each for each in rig.ancestors(node) if each in skin), None)) is not None:
-            bound = np.linalg.pinv(rig.world[parent]) @ rig.world[above] @ skin[above] @ np.linalg.inv(skin[node])
-            if min(np.linalg.det([bound, local])) > 0 and not np.allclose(
-                rotation_of(bound), rotation_of(local), rtol=0, atol=_SAME_ROTATION
-            ):
-                turned[node] = rotation_of(bound)
-                local = affine(turned[node] * np.linalg.norm(local[:3, :3], axis=0), local[:3, 3])
-        rig.world[node] = rig.world[parent] @ local
-    return rig, turned, rotation_of(rig.world[hips] @ skin_of[hips][hips]) if hips in skin_of else np.eye(3)
+        if skin and np.linalg.det(rig.above(node) @ local):
+            stated = [each for each in rig.ancestors(node) if each in skin]
+            if (known := stated[0] if stated else _first(skin, order)) != node:
+                bound = np.linalg.solve(rig.above(node), rig.world[known] @ skin[known] @ np.linalg.inv(skin[node]))
+                if (changed := _changed(local, bound, keeps_lengths)) is not None:
+                    local = held[node] = changed
+        rig.world[node] = rig.above(node) @ local
+    if not skins or (first := _first(skins[-1], order)) < 0 or not np.linalg.det(rig.world[first]):
+        return BindPose(held, np.eye(3))
+    return BindPose(held, rigid(rig.world[first] @ skins[-1][first])[:3, :3])
+
+
+def _first(skin: dict[int, Array], order: dict[int, int]) -> int:
+    """The joint of a skin that comes first in the scene's tree, or -1 if none is in it."""
+    return min(skin.keys() & order.keys(), key=order.__getitem__, default=-1)
+
+
+def _changed(local: Array, bound: Array, keeps_length: bool) -> Array | None:
+    """The local transform to give a node that is bound at another, or None if its own will do."""
+    if min(np.linalg.det([bound, local])) <= 0:
+        return None
+    scale, place = scale_of(local), local[:3, 3]
+    is_even = np.ptp(scale) < _SAME * scale.max() or np.allclose(scale, scale_of(bound), rtol=_SAME, atol=0)
+    lengths = np.linalg.norm([place - bound[:3, 3], place], axis=1)
+    is_placed = keeps_length or lengths[0] <= _SAME * lengths[1] + 1e-5
+    if is_even and is_placed and np.allclose(rotation_of(bound), rotation_of(local), rtol=0, atol=_SAME):
+        return None
+    return affine(rigid(bound)[:3, :3] * (scale if is_even else scale_of(bound)), place if is_placed else bound[:3, 3])
 
 
 def _stated(document: Gltf, skin: Json) -> dict[int, Array]:

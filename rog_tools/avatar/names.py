@@ -5,11 +5,10 @@ import re
 from collections.abc import Mapping
 from itertools import product
 
+from rog_models.body.fingers import DIGITS, SIDES
 from rog_models.body.skeleton import JOINT_NAMES
 from rog_models.errors import InputError
 from rog_tools.formats.gltf import Gltf
-
-SIDES = ("left", "right")
 
 # For each of the generator's joints, its VRM, Mixamo and Unreal names.
 _MIDDLE = {
@@ -50,7 +49,11 @@ _ALL = [*_JOINTS.values(), *(_sided(side, *names) for side in SIDES for f in _FI
 VRM_JOINTS = tuple(_JOINTS[joint][0] for joint in JOINT_NAMES)
 MIXAMO_JOINTS = tuple(_JOINTS[joint][1] for joint in JOINT_NAMES)
 FINGERS = {side: [[side + names[0] for names in _phalanges(finger)] for finger in _FINGERS] for side in SIDES}
-FINGER_BONES = [bone for hand in FINGERS.values() for finger in hand for bone in finger]
+# In the order of the generator's 30 finger joints.
+_DIGITS = [{other.lower(): finger for finger, other in _FINGERS.items()}[digit] for digit in DIGITS]
+VRM_FINGERS, MIXAMO_FINGERS, _ = zip(
+    *(_sided(side, *names) for side in SIDES for finger in _DIGITS for names in _phalanges(finger)), strict=True
+)
 REQUIRED = [
     bone for bone in VRM_JOINTS if re.fullmatch("hips|spine|head|(left|right)(Upper...|Lower...|Foot|Hand)", bone)
 ]
@@ -63,23 +66,20 @@ _NAMINGS = {
 _VRM0_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
 
-def find_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
-    """Each bone's node: from the bone map, then from a VRM's own table or the known namings."""
-    joints = {joint for skin in document["skins"] for joint in skin["joints"]}
-    # Of nodes that share a name, such as a mesh and a bone called Head, the last one here wins.
-    ranked = sorted(enumerate(document["nodes"]), key=lambda item: (item[0] in joints, "mesh" not in item[1], -item[0]))
-    exact = {node.get("name", ""): index for index, node in ranked}
-    mapped = {
-        _pick(bone, _NAMINGS["VRM"], "bone"): exact[_pick(name, exact, "node")] for bone, name in bone_map.items()
+def mapped_bones(document: Gltf, bone_map: Mapping[str, str]) -> dict[str, int]:
+    """The node of each bone that a user's bone map names."""
+    nodes = nodes_by_name(document)
+    return {_pick(bone, _NAMINGS["VRM"], "bone"): nodes[_pick(name, nodes, "node")] for bone, name in bone_map.items()}
+
+
+def nodes_by_name(document: Gltf) -> dict[str, int]:
+    """Of nodes that share a name, such as a mesh and a bone called Head, a bone wins, and the outermost of those."""
+    joints, nodes = {joint for skin in document["skins"] for joint in skin["joints"]}, document["nodes"]
+    doubles = {
+        child for node in nodes for child in node.get("children", ()) if nodes[child].get("name") == node.get("name")
     }
-    found = vrm_table(document) or known_bones(exact)
-    bones = {bone: node for bone, node in found.items() if node not in mapped.values()} | mapped
-    if missing := [bone for bone in REQUIRED if bone not in bones]:
-        raise InputError(
-            f"these bones were not found under Mixamo, VRM or Unreal names: {', '.join(missing)}. "
-            f'Name their nodes in a bone map, such as {{"{missing[0]}": "the name of its node"}}.'
-        )
-    return bones
+    ranked = sorted(range(len(nodes)), key=lambda n: (n in joints, "mesh" not in nodes[n], n not in doubles, -n))
+    return {nodes[index].get("name", ""): index for index in ranked}
 
 
 def known_bones(nodes: Mapping[str, int]) -> dict[str, int]:

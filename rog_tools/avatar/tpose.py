@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from rog_models.body import skeleton
+from rog_models.body.fingers import Hands
 from rog_models.body.skeleton import ANKLES, ELBOWS, HEAD, HIPS, KNEES, PALMS, PARENTS, SHOULDERS, TOES, WRISTS
 from rog_models.errors import InputError
-from rog_tools.avatar.names import SIDES, VRM_JOINTS
+from rog_tools.avatar.names import SIDES, VRM_FINGERS, VRM_JOINTS
+from rog_tools.avatar.palm import palm_joint
 from rog_tools.avatar.rig import Array, Rig, affine
+from rog_tools.avatar.skin import Skin
+from rog_tools.formats.gltf import Gltf
 
 
 @dataclass(frozen=True)
@@ -18,18 +21,16 @@ class TPoseTuning:
     most_lean: float = 0.17  # Radians from upright, of a character that stands.
     shrug: float = 0.2  # Radians. Rigs rest with lowered shoulders, and the generator's body with raised ones.
     leg_spread: float = 0.4  # As a share of the default body's, whose hips are narrower than those of rigs.
-    palm_share: float = 0.55  # Of the way from the wrist to the fingertips, for a hand with no finger bones.
-    palm_radius: float = 0.025  # Metres round the palm joint within which the skin gives the palm's surface,
-    palm_vertices: int = 12  # or as far as it takes to find this many vertices.
 
 
 TUNING = TPoseTuning()
 _DEFAULT_OFFSETS = skeleton.default_offsets().astype(float)
-_SPINE1, _SPINE2, *_COLLARS = map(skeleton.JOINT_NAMES.index, ("spine1", "spine2", "left_collar", "right_collar"))
+_FINGER_BONES = Hands.of(_DEFAULT_OFFSETS).bones.reshape(-1, 3)
+_SPINE1, _SPINE2, *COLLARS = map(skeleton.JOINT_NAMES.index, ("spine1", "spine2", "left_collar", "right_collar"))
 # A joint whose bone a rig may lack, and the joint whose bone serves for both. With the two joints in one place, that
 # bone makes both rotations, so the hands and the head still end up exactly where the generator has them.
 _SHARED_BONES = {_SPINE2: _SPINE1, skeleton.CHEST: _SPINE2, skeleton.NECK: HEAD} | dict(
-    zip(_COLLARS, SHOULDERS, strict=True)
+    zip(COLLARS, SHOULDERS, strict=True)
 )
 
 
@@ -62,22 +63,24 @@ def upright(rig: Rig, bones: dict[str, int], R_file_bind: Array) -> Array:
 
 def t_posed(rest: Rig, bones: dict[str, int], R_file_bind: Array) -> Rig:
     """A copy, Z up and facing +X, with its limbs along the default body's. The trunk and the feet keep their pose."""
-    rig, nodes = Rig(rest.parents, affine(upright(rest, bones, R_file_bind)) @ rest.world), joint_nodes(bones)
+    rig, nodes = rest.moved(affine(upright(rest, bones, R_file_bind))), joint_nodes(bones)
 
     def aim(joint: int, direction: Array) -> None:
-        near, far = nodes[PARENTS[joint]], nodes[joint]
-        rig.turn(near, Rotation.align_vectors(direction, rig.position(far) - rig.position(near))[0].as_matrix())
+        if np.linalg.norm(rig.position(nodes[joint]) - rig.position(nodes[PARENTS[joint]])) < 1e-9:
+            raise InputError(f"{VRM_JOINTS[joint]} and {VRM_JOINTS[PARENTS[joint]]} are in the same place.")
+        rig.aim(nodes[PARENTS[joint]], rig.position(nodes[joint]), direction)
 
     for side, sign in enumerate((1, -1)):
         flat = rig.rotation(nodes[ANKLES[side]])
         for joint in KNEES[side], ANKLES[side]:
             aim(joint, _DEFAULT_OFFSETS[joint] * (1, TUNING.leg_spread, 1))
         rig.turn(nodes[ANKLES[side]], flat @ rig.rotation(nodes[ANKLES[side]]).T)
-        if nodes[_COLLARS[side]] != nodes[SHOULDERS[side]]:
-            rig.turn(nodes[_COLLARS[side]], Rotation.from_rotvec((sign * TUNING.shrug, 0, 0)).as_matrix())
+        if nodes[COLLARS[side]] != nodes[SHOULDERS[side]]:
+            rig.turn(nodes[COLLARS[side]], Rotation.from_rotvec((sign * TUNING.shrug, 0, 0)).as_matrix())
         for joint in ELBOWS[side], WRISTS[side]:
             aim(joint, _DEFAULT_OFFSETS[joint])
         _level_hand(rig, bones, side)
+    _straighten_fingers(rig, bones)
     return rig
 
 
@@ -92,7 +95,18 @@ def _level_hand(rig: Rig, bones: dict[str, int], side: int) -> None:
         rig.turn(wrist, level.as_matrix())
 
 
-def body_joints(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np.int64]) -> Array:
+def _straighten_fingers(rig: Rig, bones: dict[str, int]) -> None:
+    """Lay each finger bone along the generator's. The last of a finger points at its end node, or stays in line."""
+    for joint, name in enumerate(VRM_FINGERS):
+        if (node := bones.get(name)) is None:
+            continue
+        after = [bones[each] for each in VRM_FINGERS[joint + 1 : joint + 3 - joint % 3] if each in bones]
+        ends = after[:1] or [child for child, parent in rig.parents.items() if parent == node]
+        if len(ends) == 1 and np.linalg.norm(rig.position(ends[0]) - rig.position(node)) > 1e-9:
+            rig.aim(node, rig.position(ends[0]), _FINGER_BONES[joint])
+
+
+def body_joints(document: Gltf, rig: Rig, bones: dict[str, int], skin: Skin) -> Array:
     """The generator's (24, 3) joints on a T-posed rig, in metres. The toes and the palms are placed from the skin."""
     nodes, joints = joint_nodes(bones), np.zeros((skeleton.JOINTS, 3))
     joints[list(nodes)] = [rig.position(node) for node in nodes.values()]
@@ -101,17 +115,11 @@ def body_joints(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np
     )
     joints[0] = joints[HIPS].mean(axis=0) - _DEFAULT_OFFSETS[HIPS].mean(axis=0) * leg
     for ankle, toe, wrist, palm in zip(ANKLES, TOES, WRISTS, PALMS, strict=True):
-        foot, hand = (_skin_of(joint, rig.subtree(nodes[joint]), skin, owners) for joint in (ankle, wrist))
+        foot, hand = (_skin_of(joint, rig.subtree(nodes[joint]), skin) for joint in (ankle, wrist))
         if toe not in nodes:
             joints[toe] = foot[:, 0].max() - skeleton.TOE_HEIGHT, *joints[ankle, 1:]
         joints[toe, 2] = foot[:, 2].min() + skeleton.TOE_HEIGHT
-        fingertip = hand[np.abs(hand[:, 1] - joints[wrist, 1]).argmax(), 1]
-        joints[palm] = joints[wrist, 0], joints[wrist, 1] + TUNING.palm_share * (fingertip - joints[wrist, 1]), 0
-        if VRM_JOINTS[palm] in bones:
-            joints[palm] = rig.position(bones[VRM_JOINTS[palm]])
-        gaps = np.linalg.norm((hand - joints[palm])[:, :2], axis=1)
-        radius = max(TUNING.palm_radius, np.sort(gaps)[: TUNING.palm_vertices].max())
-        joints[palm, 2] = hand[gaps <= radius, 2].min() + skeleton.PALM_DEPTH
+        joints[palm] = palm_joint(document, rig, hand, nodes[wrist], bones.get(VRM_JOINTS[palm]))
     # The generator takes a body's height from its head joint. Under a large head or a hat the bone is lower than in
     # any body that it supports, so our joint goes further up inside the head. The avatar's own bone stays where it is.
     sole = joints[TOES, 2].mean() - skeleton.TOE_HEIGHT
@@ -119,19 +127,20 @@ def body_joints(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np
     return joints
 
 
-def heights(rig: Rig, bones: dict[str, int], skin: Array, owners: NDArray[np.int64]) -> tuple[float, float]:
+def heights(rig: Rig, bones: dict[str, int], skin: Skin) -> tuple[float, float]:
     """A T-posed rig's height from its soles: to the top of the head's skin, and as its head bone implies it.
 
     A first-person avatar has no skin on its head, and then both are the second.
     """
-    feet = (_skin_of(ankle, rig.subtree(bones[VRM_JOINTS[ankle]]), skin, owners) for ankle in ANKLES)
-    sole, head = np.mean([foot[:, 2].min() for foot in feet]), skin[np.isin(owners, rig.subtree(bones["head"]))]
+    feet = (_skin_of(ankle, rig.subtree(bones[VRM_JOINTS[ankle]]), skin) for ankle in ANKLES)
+    sole = np.mean([foot[:, 2].min() for foot in feet])
+    head = skin.points[np.isin(skin.owners, rig.subtree(bones["head"]))]
     by_head_bone = float(rig.position(bones["head"])[2] - sole) / (1 - skeleton.CROWN_SHARE)
     return float(head[:, 2].max() - sole) if len(head) else by_head_bone, by_head_bone
 
 
-def _skin_of(joint: int, nodes: list[int], skin: Array, owners: NDArray[np.int64]) -> Array:
+def _skin_of(joint: int, nodes: list[int], skin: Skin) -> Array:
     """The vertices that follow any of `nodes`, which hang from `joint`."""
-    if not (own := np.isin(owners, nodes)).any():
+    if not (own := skin.following(nodes)).any():
         raise InputError(f"no part of its mesh follows {VRM_JOINTS[joint]}.")
-    return skin[own]
+    return skin.points[own]

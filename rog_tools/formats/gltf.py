@@ -19,9 +19,10 @@ from rog_models.mesh_io.glb import split_gltf
 Json = dict[str, Any]
 MAX_FILE_BYTES = 512 << 20  # Of a file, and of all the data that it names.
 VERTEX_DATA, INDEX_DATA = 34962, 34963
+MESHOPT = frozenset({"EXT_meshopt_compression", "KHR_meshopt_compression"})
 
-_COMPONENTS = {5120: "int8", 5121: "uint8", 5122: "int16", 5123: "uint16", 5125: "uint32", 5126: "float32"}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+COMPONENTS = {5120: "int8", 5121: "uint8", 5122: "int16", 5123: "uint16", 5125: "uint32", 5126: "float32"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 # The keys that point into each of the lists that a static object uses.
 _POINTERS = {
     "bufferView": "bufferViews", "indices": "accessors", "source": "images", "sampler": "samplers",
@@ -52,9 +53,13 @@ class Gltf:
                 raise InputError(f"with the files that it names, it is larger than {MAX_FILE_BYTES >> 20} MiB.")
             return content
 
-        starts = [document._append(content_of(each)) for each in buffers]
+        # A later buffer with no URI is only a place for meshopt's data to be unpacked to.
+        starts = [
+            document.append(content_of(each) if "uri" in each or not n else b"") for n, each in enumerate(buffers)
+        ]
         for view in document["bufferViews"]:
-            view.update(buffer=0, byteOffset=view.get("byteOffset", 0) + starts[view["buffer"]])
+            for span in view, *(packed for name, packed in view.get("extensions", {}).items() if name in MESHOPT):
+                span.update(buffer=0, byteOffset=span.get("byteOffset", 0) + starts[span["buffer"]])
         for image in document["images"]:
             if "uri" in image:
                 content = content_of(image)
@@ -68,7 +73,7 @@ class Gltf:
 
     @property
     def roots(self) -> list[int]:
-        return self["scenes"][self.json.get("scene", 0)]["nodes"]
+        return self["scenes"][self.json.get("scene", 0)].setdefault("nodes", [])
 
     def add(self, name: str, item: Json) -> int:
         self[name].append(item)
@@ -79,8 +84,8 @@ class Gltf:
         rows = array.reshape(len(array), -1)
         accessor = {
             "bufferView": self._add_view(rows.tobytes(), **({"target": target} if target else {})),
-            "componentType": next(code for code, name in _COMPONENTS.items() if name == rows.dtype),
-            "type": next(name for name, width in _WIDTHS.items() if width == rows.shape[1]),
+            "componentType": next(code for code, name in COMPONENTS.items() if name == rows.dtype),
+            "type": next(name for name, width in WIDTHS.items() if width == rows.shape[1]),
             "count": len(rows),
             "min": [column.min().item() for column in rows.T],
             "max": [column.max().item() for column in rows.T],
@@ -90,16 +95,24 @@ class Gltf:
     def array(self, index: int) -> NDArray[Any]:
         """An accessor's (N, width) numbers."""
         accessor = self["accessors"][index]
-        view, dtype = self["bufferViews"][accessor["bufferView"]], np.dtype(_COMPONENTS[accessor["componentType"]])
-        shape = accessor["count"], _WIDTHS[accessor["type"]]
-        strides = max(view.get("byteStride", 0), shape[1] * dtype.itemsize), dtype.itemsize
-        values = np.ndarray(shape, dtype, self.buffer, view["byteOffset"] + accessor.get("byteOffset", 0), strides)
-        return values / np.iinfo(dtype).max if accessor.get("normalized") else values.copy()
+        component, width, sparse = accessor["componentType"], WIDTHS[accessor["type"]], accessor.get("sparse")
+        if sparse and "bufferView" not in accessor:
+            values = np.zeros((accessor["count"], width), COMPONENTS[component])
+        else:
+            values = self._rows(accessor, component, (accessor["count"], width))
+        if sparse:
+            changed = self._rows(sparse["indices"], sparse["indices"]["componentType"], (sparse["count"], 1))
+            values[changed[:, 0]] = self._rows(sparse["values"], component, (sparse["count"], width))
+        return values / np.iinfo(values.dtype).max if accessor.get("normalized") else values
+
+    def content(self, view: Json) -> bytes:
+        """The bytes of a buffer view."""
+        return bytes(self.buffer[view["byteOffset"] : view["byteOffset"] + view["byteLength"]])
 
     def merge_scene(self, other: "Gltf") -> list[int]:
         """Copy in a static scene with its materials, and return its root nodes."""
         shifts = {name: len(self[name]) for name in _POINTERS.values()}
-        lists, start = copy.deepcopy({name: other[name] for name in shifts}), self._append(other.buffer)
+        lists, start = copy.deepcopy({name: other[name] for name in shifts}), self.append(other.buffer)
         for view in lists["bufferViews"]:
             view["byteOffset"] += start
         for item in _objects(lists):
@@ -116,20 +129,26 @@ class Gltf:
         return [root + shifts["nodes"] for root in other.roots]
 
     def glb(self) -> bytes:
-        self._append(b"")
+        self.append(b"")
         content = {key: value for key, value in self.json.items() if value != []}
         text = json.dumps(content | {"buffers": [{"byteLength": len(self.buffer)}]}, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)
         header = struct.pack("<4s3I4s", b"glTF", 2, 28 + len(text) + len(self.buffer), len(text), b"JSON")
         return header + text + struct.pack("<I4s", len(self.buffer), b"BIN\0") + self.buffer
 
-    def _append(self, data: bytes | bytearray) -> int:
+    def append(self, data: bytes | bytearray) -> int:
+        """Store bytes, and return where they start."""
         self.buffer += bytes(-len(self.buffer) % 4)
         self.buffer += data
         return len(self.buffer) - len(data)
 
+    def _rows(self, place: Json, component: int, shape: tuple[int, int]) -> NDArray[Any]:
+        view, dtype = self["bufferViews"][place["bufferView"]], np.dtype(COMPONENTS[component])
+        strides = max(view.get("byteStride", 0), shape[1] * dtype.itemsize), dtype.itemsize
+        return np.ndarray(shape, dtype, self.buffer, view["byteOffset"] + place.get("byteOffset", 0), strides).copy()
+
     def _add_view(self, data: bytes, **more: int) -> int:
-        return self.add("bufferViews", {"buffer": 0, "byteOffset": self._append(data), "byteLength": len(data), **more})
+        return self.add("bufferViews", {"buffer": 0, "byteOffset": self.append(data), "byteLength": len(data), **more})
 
 
 def _fetch(uri: str, folder: Path | None, room: int) -> bytes:

@@ -21,9 +21,10 @@ Z_UP = np.array([(1, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
 class Played:
     """A GLB's animation by the rules of the glTF specification, turned to Z up."""
 
-    def __init__(self, path):
+    def __init__(self, path, number=None):
         self.gltf = gltf = pygltflib.GLTF2.load_binary(path)
-        (animation,) = gltf.animations
+        (animation,) = gltf.animations if number is None else [gltf.animations[number]]
+        self.extras = animation.extras
         self.times = self.read(animation.samplers[0].input)[:, 0]
         self.keys = {
             (c.target.node, c.target.path): self.read(animation.samplers[c.sampler].output) for c in animation.channels
@@ -40,7 +41,7 @@ class Played:
         if node.matrix:
             return local @ np.reshape(node.matrix, (4, 4)).T
         rotation = Rotation.from_quat(self.keys.get((index, "rotation"), node.rotation or (0, 0, 0, 1)))
-        local[:, :3, :3] = rotation.as_matrix() * (node.scale or 1)
+        local[:, :3, :3] = rotation.as_matrix() * self.keys.get((index, "scale"), [node.scale or 1])[0]
         local[:, :3, 3] = self.keys.get((index, "translation"), node.translation or 0)
         return local
 
@@ -112,6 +113,7 @@ def three():
         )
         return json.loads((folder / "report.json").read_text())
 
+    run.modules = modules
     return run
 
 

@@ -5,8 +5,9 @@ from scipy.spatial.transform import Rotation
 
 from rog_models.body.mannequin import mannequin
 from rog_models.body.skeleton import PARENTS, default_offsets
-from rog_tools.avatar.names import FINGERS, MIXAMO_JOINTS, VRM_JOINTS
-from rog_tools.avatar.rig import affine
+from rog_tools.avatar.names import FINGERS, MIXAMO_JOINTS, VRM_FINGERS, VRM_JOINTS
+from rog_tools.avatar.new_bones import NewBone, add_bone
+from rog_tools.avatar.rig import Rig, affine, split_matrix
 from rog_tools.formats.gltf import INDEX_DATA, VERTEX_DATA, Gltf
 
 HANDS = [bone for side in FINGERS for finger in FINGERS[side] for bone in finger]
@@ -24,16 +25,33 @@ OPTIONAL = ["chest", "upperChest", "neck", "leftShoulder", "rightShoulder", "lef
 LIMBS = [1, 2, 4, 5, 7, 8, 15, 16, 17, 18, 19, 20, 21]
 
 
-def rigged(names, seed=0, without=(), a_pose=False, scale=1.0, yaw=0.0, height=1.7, matrices=False, head=1.0):
+def rigged(
+    names,
+    seed=0,
+    without=(),
+    a_pose=False,
+    scale=1.0,
+    yaw=0.0,
+    height=1.7,
+    matrices=False,
+    head=1.0,
+    arms=1.12,
+    fingers=1.0,
+    heels=0.0,
+):
     """A long-armed mannequin with fingers, on bones whose own axes point anywhere, under a scaled armature."""
     rng, offsets = np.random.default_rng(seed), default_offsets()
-    offsets[18:22] *= 1.12
-    figure = mannequin(offsets)
-    places, parents = list(figure.joints[:22]), list(PARENTS[:22])
-    for wrist, sign in (20, 1), (21, -1):
-        for x, y in (0.05, -0.07), (0.025, 0), (0, 0), (-0.02, 0), (-0.04, -0.01):
-            parents += [wrist, len(places), len(places) + 1]
-            places += [figure.joints[wrist + 2] + (x, sign * (y + reach), 0) for reach in (0, 0.035, 0.06)]
+    offsets[18:22] *= arms
+    figure = mannequin(offsets).with_fingers()
+    order = [*range(22), *(24 + VRM_FINGERS.index(bone) for bone in HANDS)]  # The figure's joint for each of BONES.
+    owners = np.array([order.index({22: 20, 23: 21}.get(bone, bone)) for bone in range(54)])[figure.bones]
+    places, vertices = figure.joints[order].astype(float), figure.vertices.astype(float)
+    parents = [*PARENTS[:22], *(bone - 1 if n % 3 else 20 + n // 15 for n, bone in enumerate(range(22, 52)))]
+    for first in range(22, 52, 3):
+        for points, own in (vertices, owners), (places, np.arange(52)):
+            inside = (first <= own) & (own < first + 3)
+            points[inside] = places[first] + fingers * (points[inside] - places[first])
+    vertices[np.isin(owners, (7, 8)) & (vertices[:, 0] < places[7, 0]), 0] -= heels
     bends = {16: (-0.7, 0, 0), 17: (0.7, 0, 0), 18: (0, 0, -0.5), 19: (0, 0, 0.5)} if a_pose else {}
     stand = affine(Rotation.from_euler("y", yaw).as_matrix() @ np.eye(3)[[1, 2, 0]] * height / 1.75)
     armature = affine(Rotation.random(rng=rng).as_matrix() * scale, rng.normal(size=3))
@@ -54,14 +72,12 @@ def rigged(names, seed=0, without=(), a_pose=False, scale=1.0, yaw=0.0, height=1
         )
         document["nodes"][nodes[parent]].setdefault("children", []).append(nodes[bone])
     kept = [bone for bone in range(len(BONES)) if BONES[bone] not in without]
-    skin = np.einsum(
-        "vij,vj->vi", np.array([moves[b] for b in figure.bones]), np.c_[figure.vertices, np.ones(len(figure.bones))]
-    )
-    on_head, neck = figure.bones == 15, moves[15] @ (*places[15], 1)
+    skin = np.einsum("vij,vj->vi", np.array([moves[b] for b in owners]), np.c_[vertices, np.ones(len(owners))])
+    on_head, neck = owners == 15, moves[15] @ (*places[15], 1)
     skin[on_head] = neck + head * (skin[on_head] - neck)
     attributes = {
         "POSITION": skin[:, :3].astype("f4"),
-        "JOINTS_0": np.outer([nodes[bone] - 1 for bone in figure.bones], (1, 0, 0, 0)).astype("u1"),
+        "JOINTS_0": np.outer([nodes[bone] - 1 for bone in owners], (1, 0, 0, 0)).astype("u1"),
         "WEIGHTS_0": figure.influences[1],
     }
     primitive = {
@@ -99,6 +115,29 @@ def posed(document, seed=0):
     for node in (document["nodes"][joint] for joint in document["skins"][0]["joints"]):
         turned = Rotation.from_quat(node["rotation"]) * Rotation.from_rotvec(rng.normal(0, 0.4, 3))
         node["rotation"] = turned.as_quat().tolist()
+    return document
+
+
+def node_named(document, name):
+    return next(index for index, node in enumerate(document["nodes"]) if node.get("name") == name)
+
+
+def rehung(document, name, parent):
+    """With one bone below another parent, in the same place."""
+    rig, node, above = Rig.of(document), node_named(document, name), node_named(document, parent)
+    document["nodes"][rig.parents[node]]["children"].remove(node)
+    if not document["nodes"][rig.parents[node]]["children"]:
+        del document["nodes"][rig.parents[node]]["children"]
+    document["nodes"][above].setdefault("children", []).append(node)
+    document["nodes"][node].update(split_matrix(np.linalg.solve(rig.world[above], rig.world[node])))
+    return document
+
+
+def with_bone_between(document, first, second, name):
+    """With a bone halfway between two, that hangs from the first and has the skin from there on."""
+    rig, nodes = Rig.of(document), [node_named(document, each) for each in (first, second)]
+    start, end = map(rig.position, nodes)
+    add_bone(document, rig, nodes[0], NewBone(name, first, (start + end) / 2, (end - start) / 2))
     return document
 
 

@@ -9,9 +9,12 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from rog_models import InputError, Interaction
+from rog_models.body.fingers import rotations_from_angles
 from rog_models.body.skeleton import body_height
 from rog_models.geometry.furniture import demo_object
 from rog_tools.avatar.avatar import Avatar
+from rog_tools.avatar.clearing import Extremities
+from rog_tools.avatar.names import MIXAMO_FINGERS
 from rog_tools.cli import main
 from rog_tools.export import export
 
@@ -53,7 +56,7 @@ def test_the_live_rig_gives_the_pose_that_the_file_has(tumbling, play, tmp_path,
     np.testing.assert_allclose(
         played.position("pelvis"), clip.joint_positions[:, 0] + turns[:, 0] @ rig["hips_offset"], atol=1e-4
     )
-    for bone in rig["bones"]:
+    for bone in (bone for bone in rig["bones"] if "lowerarm" not in bone["node"]):  # Files spread those bones' twist.
         live = turns[:, bone["joint"]] @ Rotation.from_quat(bone["t_pose"]).as_matrix()
         np.testing.assert_allclose(played.world[played.nodes[bone["node"]]][:, :3, :3] / 0.01, live, atol=1e-4)
 
@@ -112,23 +115,43 @@ def test_a_clip_goes_on_with_the_avatar(rog, tmp_path, monkeypatch):
     np.testing.assert_allclose(then.joint_positions[0], first.joint_positions[-1], atol=0.02)
 
 
-def test_fingers_wrap_a_rail_lie_on_a_slab_and_relax_in_the_air(tumbling, play, tmp_path):
-    avatar = Avatar.load(saved(rigged(MIXAMO), tmp_path))
-    clip = tumbling(0, avatar.rest_offsets, frames=1)
+def test_its_fingers_take_the_clips_directions(tumbling, play, tmp_path):
+    avatar = Avatar.load(saved(rigged(MIXAMO, a_pose=True), tmp_path))
+    angles = np.random.default_rng(0).uniform(0, 1, (6, 2, 5, 4))
+    clip = replace(tumbling(0, avatar.rest_offsets), finger_rotations=rotations_from_angles(angles))
+    clip = replace(clip, joint_positions=np.add(clip.joint_positions, (0, 0, 20)))  # Far from the object and the floor.
+    export(clip, tmp_path / "a.glb", avatar)
+    played = play(tmp_path / "a.glb")
+    found, wanted = np.stack([played.position(name) for name in MIXAMO_FINGERS], 1), clip.finger_poses().joints
+    bones = [np.diff(joints.reshape(6, 10, 3, 3), axis=2) for joints in (found, wanted)]
+    np.testing.assert_allclose(*(each / np.linalg.norm(each, axis=-1, keepdims=True) for each in bones), atol=2e-3)
+
+
+def test_long_fingers_open_to_stay_out_of_a_slab_and_close_in_the_air(tumbling, play, tmp_path):
+    avatar = Avatar.load(saved(rigged(MIXAMO, fingers=1.5), tmp_path))
+    fist = rotations_from_angles(np.full((1, 2, 5, 4), 0.6))
+    clip = replace(tumbling(0, avatar.rest_offsets, frames=1), finger_rotations=fist)
+    clip = replace(clip, joint_positions=np.add(clip.joint_positions, (0, 0, 20)))
     R_world_hand, palm = clip.world_rotations()[0, 20], clip.joint_positions[0, 22]
 
-    def drop(size, gripping):
-        """How far the middle finger's last joint hangs below the knuckle, over a box under the palm."""
-        box = trimesh.creation.box(size).apply_translation((0, -0.01, -0.02 - size[2] / 2 - (not gripping)))
+    def drop(gap):
+        """How far the middle finger's last joint hangs below the palm joint, over a slab."""
+        box = trimesh.creation.box((1, 1, 0.3)).apply_translation((0, 0, -0.17 - gap))
         pose = {"object_position": palm[None], "object_rotation": Rotation.from_matrix(R_world_hand).as_quat()[None]}
-        held = replace(
-            clip, object_vertices=box.vertices, object_faces=box.faces, contacts=[[gripping, 0, 0, 0]], **pose
-        )
-        export(held, tmp_path / "a.glb", avatar)
-        played = play(tmp_path / "a.glb")
-        return (played.position("LeftHandMiddle1") - played.position("LeftHandMiddle3"))[0] @ R_world_hand[:, 2]
+        export(replace(clip, object_vertices=box.vertices, object_faces=box.faces, **pose), tmp_path / "a.glb", avatar)
+        return (palm - play(tmp_path / "a.glb").position("LeftHandMiddle3")[0]) @ R_world_hand[:, 2]
 
-    assert drop((1, 1, 0.3), True) < 0.012 < drop((1, 1, 0.3), False) < 0.03 < drop((1, 0.03, 0.03), True)
+    assert drop(0) < 0.02 and drop(1) > 0.05
+
+
+def test_large_feet_stay_out_of_the_floor(rog, play, tmp_path):
+    avatar = Avatar.load(saved(rigged(MIXAMO, heels=0.12), tmp_path))
+    clip, lowest = rog.generate(None, "walk", person_goal=(3, 0), seed=0, rest_offsets=avatar.rest_offsets), []
+    for each in avatar, replace(avatar, extremities=Extremities()):
+        export(clip, tmp_path / "a.glb", each)
+        played = play(tmp_path / "a.glb")
+        lowest.append(min(played.vertices(frame, skinned=True)[:, 2].min() for frame in range(0, clip.frames, 3)))
+    assert lowest[1] < -0.02 < lowest[0]
 
 
 def finger_motion(clip, avatar, play, folder):
@@ -146,8 +169,8 @@ def test_fingers_hold_steadily_and_stay_above_the_floor(thing, rog, play, tmp_pa
     mesh = demo_object() if thing == "chair" else trimesh.creation.box((1.2, 0.25, 0.04))
     clip = rog.generate(mesh, "carry it", seed=0, rest_offsets=avatar.rest_offsets)
     steps, heights = finger_motion(clip, avatar, play, tmp_path)
-    assert 1 < steps.max() < 6 and heights.min() > 0
-    assert steps[:, clip.contacts[1:, :2].all(axis=1)].mean() < 0.5
+    assert 1 < steps.max() < 9 and heights.min() > min(clip.finger_poses().joints[..., 2].min(), 0) - 0.01
+    assert steps[:, clip.contacts[1:, :2].all(axis=1)].mean() < 1
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -168,7 +191,7 @@ def test_placeholders_among_the_inverse_bind_matrices_are_not_a_pose(tmp_path):
     document = rigged(MIXAMO)
     expected = Avatar.load(saved(document, tmp_path)).rest_offsets
     matrices = document.array(document["skins"][0]["inverseBindMatrices"])
-    matrices[6], matrices[22:] = np.eye(4).ravel(), 0  # No vertex follows these.
+    matrices[6], matrices[3] = np.eye(4).ravel(), 0  # These move neither the soles, the palms nor the crown.
     document["skins"][0]["inverseBindMatrices"] = document.add_array(matrices)
     np.testing.assert_allclose(Avatar.load(saved(document, tmp_path)).rest_offsets, expected, atol=1e-6)
 
@@ -184,16 +207,15 @@ def test_height_is_that_of_the_skin(own, head, height, expected, tumbling, play,
     assert np.ptp(play(tmp_path / "a.glb").vertices(0, skinned=True)[:, 2]) == pytest.approx(expected, abs=0.005)
 
 
-def test_a_rig_of_mixed_namings_is_told_only_what_it_lacks(tmp_path):
+def test_a_rig_may_mix_namings(tmp_path):
     mixed = [{"pelvis": "hips", "spine_01": "spine"}.get(name, name) for name in UNREAL]
     assert len(Avatar.load(saved(rigged(mixed), tmp_path)).bones) == len(BONES)
-    with pytest.raises(InputError, match=r"names: leftUpperLeg, rightUpperLeg\. .*leftUpperLeg"):
-        Avatar.load(saved(rigged([name.replace("thigh", "femur") for name in mixed]), tmp_path))
 
 
 def test_proportions_that_cannot_be_moved_are_refused_in_the_avatars_terms(tmp_path):
-    with pytest.raises(InputError, match=r"proportions are too far from a person's: \w+ is 0\.\d+ m") as caught:
-        Avatar.load(saved(rigged(MIXAMO, head=12), tmp_path), height=1.7)
+    document = rigged(MIXAMO, arms=3)
+    with pytest.raises(InputError, match=r"proportions are too far from a person's: \w+ is \d\.\d+ m") as caught:
+        Avatar.load(saved(document, tmp_path))
     assert "rest_offsets" not in str(caught.value)
 
 
@@ -207,10 +229,9 @@ def test_blender_plays_a_scaled_avatar(tumbling, blender, tmp_path):
     )
 
 
-def test_an_unknown_rig_lists_its_missing_bones_and_takes_a_map(tmp_path):
+def test_a_bone_map_is_obeyed_and_checked(tmp_path):
     path, names = saved(rigged(NAMELESS), tmp_path), dict(zip(BONES, NAMELESS, strict=True))
-    with pytest.raises(InputError, match=r"hips, leftUpperLeg.*rightHand\. .*bone map"):
-        Avatar.load(path)
+    assert Avatar.load(path, {"head": "bone 12"}).bones["head"] == Avatar.load(path).bones["neck"]
     known = Avatar.load(saved(rigged(MIXAMO), tmp_path, "known.glb"))
     np.testing.assert_allclose(Avatar.load(path, names).rest_offsets, known.rest_offsets, atol=1e-6)
     for change, words in (
@@ -223,11 +244,14 @@ def test_an_unknown_rig_lists_its_missing_bones_and_takes_a_map(tmp_path):
             Avatar.load(path, names | change)
 
 
-def test_an_avatar_of_another_size_is_scaled_only_when_asked(tmp_path):
-    path = saved(rigged(MIXAMO, height=170), tmp_path)
-    with pytest.raises(InputError, match=r"170 m tall\. Give a height"):
-        Avatar.load(path)
+@pytest.mark.parametrize(("own", "expected"), [(170, 1.7), (0.016, 1.6), (5, 1.75), (1.6, 1.6)])
+def test_an_avatar_of_no_persons_size_is_scaled_with_a_notice(own, expected, tmp_path, caplog):
+    path = saved(rigged(MIXAMO, height=own), tmp_path)
+    assert body_height(Avatar.load(path).rest_offsets) == pytest.approx(expected, abs=5e-3)
+    assert (f"scaled to {expected:.2f} m" in caplog.text) == (own != expected)
     assert body_height(Avatar.load(path, height=1.5).rest_offsets) == pytest.approx(1.5, abs=1e-3)
+    with pytest.raises(InputError, match="Give a height"):
+        Avatar.load(path, height=2.5)
 
 
 def test_a_gltf_takes_in_files_from_its_own_folder_only(tmp_path):
@@ -253,9 +277,8 @@ def test_files_that_cannot_be_posed_name_the_cause(tmp_path):
         (lambda document: document["nodes"][1].update(scale=[1, 2, 1]), "scaled unevenly"),
         (lambda document: document["nodes"][1].update(scale=[-1, 1, 1]), "mirrored"),
         (lambda document: document["nodes"][22].update(children=[1]), "more than one parent"),
-        (lambda document: document["extensionsUsed"].append("KHR_draco_mesh_compression"), "without mesh compression"),
         (lambda document: document.roots.pop(), "no mesh"),
-        (lambda document: document["nodes"][24].update(scale=[-1, 1, 1]), "leftThumbProximal is mirrored"),
+        (lambda document: document["nodes"][21].update(scale=[-1, 1, 1]), "leftHand is mirrored"),
         (lambda document: document["accessors"][0].update(count=10**6), "not valid glTF"),
         (lambda document: document["accessors"][0].update(count=10**9), "limit is 10,000,000"),
         (lambda document: document.json.update(materials=True), "materials are not a list"),

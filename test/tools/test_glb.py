@@ -39,7 +39,7 @@ def test_any_pose_plays_back_exactly(tumbling, play, tmp_path, seed):
     np.testing.assert_allclose(
         np.stack([played.position(n) for n in MIXAMO_JOINTS], 1), clip.joint_positions, atol=1e-5
     )
-    assert farthest(played.vertices(3, skinned=True), mannequin(clip.rest_offsets).posed(clip)[3]) < 1e-5
+    assert farthest(played.vertices(3, skinned=True), mannequin(clip.rest_offsets).with_fingers().posed(clip)[3]) < 1e-5
     assert farthest(played.vertices(3, skinned=False), clip.object_to_world(clip.object_vertices)[3]) < 1e-5
     turns = [keys for (_, kind), keys in played.keys.items() if kind == "rotation"]
     assert all((keys[1:] * keys[:-1]).sum(axis=1).min() >= 0 for keys in turns)
@@ -48,7 +48,7 @@ def test_any_pose_plays_back_exactly(tumbling, play, tmp_path, seed):
 def test_each_bone_has_a_position_key_for_each_rotation_key_as_gazebo_needs(tumbling, play, tmp_path):
     export(tumbling(0), tmp_path / "a.glb")
     keys = play(tmp_path / "a.glb").keys
-    assert len(keys) == 2 * 23
+    assert len(keys) == 2 * (22 + 30 + 2)  # The root and the object have tracks too.
     assert all(len(keys[node, "translation"]) == len(keys[node, "rotation"]) for node, _ in keys)
 
 

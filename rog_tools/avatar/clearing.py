@@ -1,0 +1,186 @@
+"""Keeps an avatar's own fingers out of the object, and its own feet out of the floor.
+
+A clip's fingers and feet suit an ordinary hand and foot. Longer fingers are opened, and larger feet are levelled, by
+the least that clears them. No wrist or ankle moves.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.spatial.transform import Rotation
+
+from rog_models.body.fingers import FINGER_JOINTS, rotations_from_angles
+from rog_models.body.skeleton import ANKLES, PALMS, TOES, WRISTS
+from rog_models.interaction import Interaction
+from rog_tools.avatar.names import VRM_FINGERS, VRM_JOINTS
+from rog_tools.avatar.rig import Array, Rig
+from rog_tools.avatar.skin import Skin
+
+
+@dataclass(frozen=True)
+class ClearingTuning:
+    shares: int = 9  # That are tried, of the way to the open or level pose.
+    stride: int = 3  # Frames between those that are tried.
+    blur: float = 2.0  # Frames.
+    flesh: float = 0.004  # Metres of overlap that are left alone.
+    share_cost: float = 0.008  # The metres of overlap that going the whole way is worth.
+    open_finger: tuple[float, ...] = (0, -40, 0, 0)  # Degrees: the spread and the three bends.
+    open_thumb: tuple[float, ...] = (-25, -20, 0, 0)
+    reach: float = 0.35  # Metres from the palm, beyond which no finger touches the object.
+
+
+Frames = NDArray[np.integer]
+TUNING = ClearingTuning()
+_OPEN = rotations_from_angles(np.radians([[TUNING.open_finger] * 4 + [TUNING.open_thumb]] * 2))
+_DIRECTIONS = np.array([each for each in np.ndindex(3, 3, 3) if each != (1, 1, 1)]) - 1.0
+
+
+class Chain(NamedTuple):
+    """A finger or a foot in the T-pose."""
+
+    joints: list[int]  # The clip's joints, or finger joints, that its bones follow.
+    places: Array  # (bones, 3): from the wrist or the ankle
+    outlines: list[Array]  # For each bone, (N, 3): the outermost points of its skin, from its own place
+
+    @classmethod
+    def of(cls, rig: Rig, skin: Skin, origin: int, nodes: dict[int, int]) -> "Chain":
+        """`nodes` has the node of each joint, outwards."""
+        outlines, below = [], [set(rig.subtree(node)) for node in nodes.values()]
+        for node, own, later in zip(nodes.values(), below, [*below[1:], set()], strict=True):
+            points = skin.points[skin.following(own - later)] - rig.position(node)
+            outlines.append(points[np.unique((points @ _DIRECTIONS.T).argmax(axis=0))] if len(points) else points)
+        return cls(list(nodes), rig.world[list(nodes.values()), :3, 3] - rig.position(origin), outlines)
+
+    def posed(self, origins: Array, R_world_origin: Array, R_world_bones: Array) -> Array:
+        """(T, N, 3): the outlines in the world, from (T, 3), (T, 3, 3) and (T, bones, 3, 3)."""
+        points, place = [], origins + R_world_origin @ self.places[0]
+        for bone, outline in enumerate(self.outlines):
+            if bone:
+                place = place + R_world_bones[:, bone - 1] @ (self.places[bone] - self.places[bone - 1])
+            points.append(place[:, None] + outline @ R_world_bones[:, bone].swapaxes(1, 2))
+        return np.concatenate(points, axis=1)
+
+
+class Extremities(NamedTuple):
+    fingers: Sequence[Chain] = ()
+    feet: Sequence[Chain] = ()
+
+    @classmethod
+    def of(cls, rig: Rig, skin: Skin, bones: dict[str, int]) -> "Extremities":
+        def chain(origin: int, joints: Sequence[int], names: Sequence[str]) -> list[Chain]:
+            nodes = {joint: bones[names[joint]] for joint in joints if names[joint] in bones}
+            found = [Chain.of(rig, skin, bones[VRM_JOINTS[origin]], nodes)] if nodes else []
+            return [each for each in found if sum(map(len, each.outlines))]
+
+        starts = range(0, FINGER_JOINTS, 3)
+        return cls(
+            [each for n in starts for each in chain(WRISTS[n // 15], range(n, n + 3), VRM_FINGERS)],
+            [
+                each
+                for ankle, toes in zip(ANKLES, TOES, strict=True)
+                for each in chain(ankle, (ankle, toes), VRM_JOINTS)
+            ],
+        )
+
+    def cleared(self, clip: Interaction) -> tuple[Array, Array]:
+        """The clip's rotations in the world, (T, 24, 3, 3) of its joints and (T, 30, 3, 3) of its fingers, mended."""
+        joints, fingers = clip.world_rotations().astype(float), clip.finger_poses().rotations.astype(float)
+        keys = np.arange(0, clip.frames, TUNING.stride)
+        for foot in self.feet:
+            joints[:, foot.joints] = _levelled(foot, clip, joints[:, foot.joints])
+        depths = _object_depths(clip, keys) if self.fingers else []
+        for finger in self.fingers:
+            side = finger.joints[0] // 15
+            fingers[:, finger.joints] = _opened(finger, clip, keys, joints[:, WRISTS[side]], depths[side])
+        return joints, fingers
+
+
+def _levelled(foot: Chain, clip: Interaction, R_world_bones: Array) -> Array:
+    ankle, left = clip.joint_positions[:, foot.joints[0]], R_world_bones[:, 0, :, 1]
+    level = Rotation.from_rotvec(np.outer(np.arctan2(-left[:, 0], left[:, 1]), (0, 0, 1))).as_matrix()
+    towards = _blend(R_world_bones, np.broadcast_to(level[:, None], R_world_bones.shape))
+
+    def depth(share: float) -> Array:
+        turns = towards(np.full(clip.frames, share), slice(None))
+        return -foot.posed(ankle, turns[:, 0], turns)[..., 2].min(axis=1) * (ankle[:, 2] > 0)
+
+    return towards(_least_shares(depth, np.arange(clip.frames), clip.frames), slice(None))
+
+
+def _opened(
+    finger: Chain, clip: Interaction, keys: Frames, R_world_wrist: Array, depths: Callable[[Array], Array]
+) -> Array:
+    first, wrist = finger.joints[0] // 3 * 3, clip.joint_positions[:, WRISTS[finger.joints[0] // 15]]
+    own, wide = (
+        Rotation.from_quat(each[..., first : first + 3, :].reshape(-1, 4)).as_matrix().reshape(-1, 3, 3, 3)
+        for each in (clip.finger_rotations, _OPEN)
+    )
+    towards = _blend(own, np.broadcast_to(wide, own.shape))
+
+    def turns(shares: Array, frames: Frames | slice) -> Array:
+        world = [R_world_wrist[frames]]
+        for local in towards(shares, frames).swapaxes(0, 1):
+            world.append(world[-1] @ local)
+        return np.stack([world[1 + joint - first] for joint in finger.joints], axis=1)
+
+    def depth(share: float) -> Array:
+        return depths(finger.posed(wrist[keys], R_world_wrist[keys], turns(np.full(len(keys), share), keys)))
+
+    return turns(_least_shares(depth, keys, clip.frames), slice(None))
+
+
+def _blend(start: Array, end: Array) -> Callable[[Array, Frames | slice], Array]:
+    """From (T, bones, 3, 3) rotations towards others: gives those of some frames, at a share of the way for each."""
+    ways = Rotation.from_matrix((start.swapaxes(2, 3) @ end).reshape(-1, 3, 3)).as_rotvec().reshape(*start.shape[:3])
+
+    def at(shares: Array, frames: Frames | slice) -> Array:
+        parts = Rotation.from_rotvec((ways[frames] * shares[:, None, None]).reshape(-1, 3))
+        return start[frames] @ parts.as_matrix().reshape(start[frames].shape)
+
+    return at
+
+
+def _least_shares(depth: Callable[[float], Array], keys: Frames, frames: int) -> Array:
+    """For each frame, a smooth share of the way that is about the least for which `depth` at the keys is small."""
+    shares, first = np.linspace(0, 1, TUNING.shares), depth(0.0)
+    if first.max() <= TUNING.flesh:
+        return np.zeros(frames)
+    depths = np.array([first, *map(depth, shares[1:])])
+    best = shares[(np.maximum(depths, TUNING.flesh) + TUNING.share_cost * shares[:, None]).argmin(axis=0)]
+    widened = maximum_filter1d(np.interp(np.arange(frames), keys, best), 2 * TUNING.stride + 1)
+    return gaussian_filter1d(widened, TUNING.blur, mode="nearest")
+
+
+def _object_depths(clip: Interaction, keys: Frames) -> list[Callable[[Array], Array]]:
+    """For each hand, how deep the deepest of (K, N, 3) points at the keys is in an object or in the floor."""
+    import torch
+
+    from rog_models.geometry.surface import Surface
+
+    things = [(each, Surface(each.object_vertices, each.object_faces)) for each in clip.by_object()]
+
+    def for_hand(side: int) -> Callable[[Array], Array]:
+        palms, near = clip.joint_positions[keys, PALMS[side]], []
+        for each, surface in things:
+            R_world_object = Rotation.from_quat(each.object_rotation[keys]).as_matrix()
+            local = (palms - each.object_position[keys])[:, None] @ R_world_object
+            if (at := surface.distance(torch.from_numpy(local[:, 0])).numpy() < TUNING.reach).any():
+                near.append((surface, at, each.object_position[keys][at], R_world_object[at]))
+
+        def depths(points: Array) -> Array:
+            found = -points[..., 2].min(axis=1) * (palms[:, 2] > 0)
+            for surface, at, position, R_world_object in near:
+                local = torch.from_numpy((points[at] - position[:, None]) @ R_world_object)
+                inside, deep = surface.encloses(local), np.zeros(local.shape[:2])
+                if inside.any():
+                    deep[inside.numpy()] = surface.distance(local[inside]).numpy()
+                found[at] = np.maximum(found[at], deep.max(axis=1))
+            return found
+
+        return depths
+
+    return [for_hand(side) for side in (0, 1)]

@@ -1,0 +1,59 @@
+"""Where a T-posed hand meets what it holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rog_models.body.skeleton import PALM_DEPTH
+from rog_tools.avatar.rig import Array, Rig
+from rog_tools.formats.gltf import Gltf
+from rog_tools.formats.surfaces import surfaces
+
+
+@dataclass(frozen=True)
+class PalmTuning:
+    share: float = 0.55  # Of the way from the wrist to the fingertips, for a hand with no finger bones.
+    radius: float = 0.1  # Round the palm joint, as a share of the hand's length, where its surface is looked for.
+    vertices: int = 12  # The nearest that are used instead, if no triangle lies under it.
+
+
+TUNING = PalmTuning()
+_PROBES = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+
+
+def palm_joint(document: Gltf, rig: Rig, hand: Array, wrist: int, knuckle: int | None) -> Array:
+    """The generator's palm joint: at the middle knuckle, and just inside the underside of the (N, 3) skin."""
+    origin = rig.position(wrist)
+    reach = (hand[:, 1] - origin[1])[np.abs(hand[:, 1] - origin[1]).argmax()]
+    if knuckle is None:
+        beyond = hand[(hand[:, 1] - origin[1]) / reach >= TUNING.share]
+        place = (beyond.min(axis=0) + beyond.max(axis=0)) / 2
+        place[1] = origin[1] + TUNING.share * reach
+    else:
+        place = rig.position(knuckle)
+    triangles = _triangles(document, rig, rig.subtree(wrist))
+    hits = [_underside(triangles, place + probe) for probe in TUNING.radius * abs(reach) * _PROBES]
+    nearest = np.argsort(np.linalg.norm((hand - place)[:, :2], axis=1))[: TUNING.vertices]
+    lowest = min((hit for hit in hits if hit is not None), default=hand[nearest, 2].min())
+    return np.array([*place[:2], lowest + PALM_DEPTH])
+
+
+def _triangles(document: Gltf, rig: Rig, nodes: list[int]) -> Array:
+    """(F, 3, 3): those with a corner that follows one of the nodes. If any are skinned, they are the only ones."""
+    found: dict[bool, list[Array]] = {False: [], True: []}
+    for surface in surfaces(document, rig):
+        if len(faces := surface.faces[np.isin(surface.skin.owners, nodes)[surface.faces].any(axis=1)]):
+            found[bool(surface.skin.is_rigid[0])].append(surface.skin.points[faces])
+    return np.concatenate([np.empty((0, 3, 3)), *(found[False] or found[True])])
+
+
+def _underside(triangles: Array, point: Array) -> float | None:
+    """The height of the nearest surface that faces down, straight below or above a point. A wide sleeve is further."""
+    flat = triangles[..., :2] - point[:2]
+    after, last = np.roll(flat, -1, axis=1), np.roll(flat, -2, axis=1)
+    areas = (
+        after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
+    )  # Opposite each corner; negative if facing down.
+    is_hit = (areas <= 0).all(axis=1) & (areas.sum(axis=1) < 0)
+    heights = (areas * triangles[..., 2])[is_hit].sum(axis=1) / areas[is_hit].sum(axis=1)
+    return float(heights[np.abs(heights - point[2]).argmin()]) if len(heights) else None
