@@ -1,4 +1,5 @@
 // Sends commands to the generator, and shows the player's poses. docs/live.md says how to run it.
+import { VRMUtils } from "@pixiv/three-vrm";
 import { Avatar, StickFigure } from "./avatar.js";
 import { Bridge } from "./bridge.js";
 import { point, rosPoint, rows, turn, worldJoints } from "./skeleton.js";
@@ -45,13 +46,13 @@ let sending = Promise.resolve();
 
 /** Sends the form's command, with a goal on the floor or without, once the one before has been answered. */
 function send(goal) {
-  const commands = [form.command.value];
+  const [commands, field] = [[form.command.value], form.goal.value];
   sending = sending.then(async () => {
     const { person, after } = live;
     const request = { commands, after, rest_offsets: person.restOffsets, part: given.get("part") ?? "" };
     if (goal) {
       const header = { frame_id: given.get("frame") ?? "map" };
-      Object.assign(request, { goal: { header, pose: { position: rosPoint(goal) } }, ignore_goal_yaw: true });
+      Object.assign(request, { [field]: { header, pose: { position: rosPoint(goal) } }, [`ignore_${field}_yaw`]: true });
     }
     say("Working…");
     try {
@@ -78,6 +79,7 @@ form.avatar.addEventListener("change", async () => {
   try {
     const person = await Avatar.load([...form.avatar.files]);
     scene.remove(live.person.root).add(person.root);
+    VRMUtils.deepDispose(live.person.root);
     Object.assign(live, { person, after: "" }); // A motion goes on only with the body that it was made for.
     say("Loaded. Send a command to get a motion that is made for this body.");
   } catch (error) {

@@ -17,7 +17,7 @@ export function createStage(onFrame, onFloor) {
   scene.background = new THREE.Color(0xf0f2f6);
   const sun = new THREE.DirectionalLight(0xffffff, 1.6);
   sun.position.set(2, 5, 3);
-  scene.add(sun, new THREE.HemisphereLight(0xffffff, 0x808890, 1.8), new THREE.GridHelper(40, 80, 0xa0a8b4, 0xc8ced8));
+  scene.add(sun, new THREE.HemisphereLight(0xffffff, 0x808890, 1.8), tiledFloor());
 
   const camera = new THREE.PerspectiveCamera(50, 1, 0.05, 100);
   camera.position.set(1, 2.2, 4.5);
@@ -65,6 +65,15 @@ export function createStage(onFrame, onFloor) {
     renderer.render(scene, camera);
   });
   return scene;
+}
+
+function tiledFloor() {
+  const shades = new Uint8Array([255, 235, 235, 255].flatMap((grey) => [grey, grey, grey, 255]));
+  const map = new THREE.DataTexture(shades, 2, 2);
+  Object.assign(map, { wrapS: THREE.RepeatWrapping, wrapT: THREE.RepeatWrapping, needsUpdate: true });
+  map.repeat.setScalar(2 * FARTHEST_GOAL); // Tiles of half a metre.
+  const square = new THREE.PlaneGeometry(2 * FARTHEST_GOAL, 2 * FARTHEST_GOAL).rotateX(-Math.PI / 2);
+  return new THREE.Mesh(square.translate(0, -0.005, 0), new THREE.MeshBasicMaterial({ map, color: 0xdfe3ea }));
 }
 
 /** An empty mesh of one colour, for `setTriangles`. */

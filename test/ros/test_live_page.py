@@ -148,6 +148,10 @@ def test_a_command_is_played_and_the_next_goes_on_to_the_place_that_was_picked(l
     seen = f"(place) => {camera}.position.clone().fromArray(place).project({camera}).toArray()"
     x, y, _ = live.page.evaluate(seen, (R_YUP_WORLD @ second.anchor_path[-1]).tolist())
     assert (360 * (1 + x), 240 * (1 - y)) == pytest.approx((600, 330), abs=3)
+    live.page.get_by_label("The goal is where").select_option("the person walks to")
+    walk = live.send("walk", by=lambda page: page.mouse.dblclick(500, 400)).clip
+    x, y, _ = live.page.evaluate(seen, (R_YUP_WORLD @ (walk.joint_positions[-1, 0] * (1, 1, 0))).tolist())
+    assert (360 * (1 + x), 240 * (1 - y)) == pytest.approx((500, 400), abs=10)
 
 
 @pytest.mark.parametrize("file", CHARACTERS)
