@@ -45,7 +45,9 @@ class GraspTuning(NamedTuple):
     pulled: tuple[float, float] = 0.003, 0.03  # within this range.
     overlap_cost: float = 1 / 0.002**2  # For each squared metre of the deepest overlap of each bone with anything,
     flesh: float = 0.0003  # beyond this while holding,
-    free_gap: float = 0.003  # and counted from this gap otherwise.
+    free_gap: float = 0.003  # and counted from this gap otherwise,
+    passing_gap: float = 0.25  # and this share of how far the hand moves past the object from a key to the next,
+    widest_gap: float = 0.012  # up to this.
     # What is looked at.
     reach: float = 0.12  # From the palm joint, beyond which no digit touches anything.
     buried: float = 0.008  # Past a sphere that is this deep in the object, the rest of a digit is taken to be too.

@@ -26,6 +26,7 @@ class HandKeys(NamedTuple):
     is_low: Array  # (K,): whether that is within reach
     holding: Array  # (K,)
     is_closing: Array  # (K,): whether it holds, or is about to or just did
+    gap: Array  # (K,): the metres that its skin should keep from the object
     openness: Array  # (K,) from 0 to 1
 
 
@@ -48,7 +49,7 @@ def cheapest_poses(lattice: Lattice, side: int, keys: HandKeys, patches: Patches
                 if measured < 0 or _has_moved(keys, measured, key):
                     _measure(lattice, side, digit, keys, key, patches, gaps)
                     measured = key
-                _add_object_costs(gaps, keys.holding[key], own)
+                _add_object_costs(gaps, keys.holding[key], keys.gap[key], own)
             if keys.is_low[key]:
                 _add_ground_costs(lattice.centres[side, digit], lattice.radii[digit], keys.ground[key], own)
         state = int(np.argmin(totals[-1]))
@@ -148,8 +149,7 @@ def _measure(lattice: Lattice, side: int, digit: int, keys: HandKeys, key: int, 
 
 
 @inner
-def _add_object_costs(gaps: Array, holding: bool, costs: Array) -> None:
-    allowed = -GRASP.flesh if holding else GRASP.free_gap
+def _add_object_costs(gaps: Array, holding: bool, allowed: float, costs: Array) -> None:
     for state in range(len(costs)):
         cost = 0.0
         for bone in range(3):

@@ -63,6 +63,8 @@ def finger_rotations(motion: Handling, shape: Shape, mesh: ObjectMesh) -> Floats
         R_world_wrist, palm = R_world_bone[at, WRISTS[side]], joints[:, PALMS[side]]
         ground = _ground_heights(palm, anchor[:, 2], resting, at)
         patch, waits, openness = _nearest_holds(at, holds, side)
+        holding, steps = touching[at, side] > 0.5, np.linalg.norm(np.diff(palms[at, side], axis=0), axis=1)
+        passing = GRASP.passing_gap * np.maximum(np.r_[steps, 0], np.r_[0, steps])
         hand = HandKeys(
             wrist=wrists[at, side],
             R_object_wrist=R_world_object[at].swapaxes(1, 2) @ R_world_wrist,
@@ -70,8 +72,9 @@ def finger_rotations(motion: Handling, shape: Shape, mesh: ObjectMesh) -> Floats
             patch=patch,
             ground=np.c_[R_world_wrist[:, 2], joints[at, WRISTS[side], 2] - ground].astype(np.float32),
             is_low=palm[at, 2] - ground < GRASP.reach,
-            holding=touching[at, side] > 0.5,
+            holding=holding,
             is_closing=waits <= GRASP.closing,
+            gap=np.where(holding, -GRASP.flesh, np.minimum(GRASP.free_gap + passing, GRASP.widest_gap)),
             openness=openness,
         )
         poses.append(cheapest_poses(lattice, side, HandKeys(*map(np.ascontiguousarray, hand)), patches).numpy())

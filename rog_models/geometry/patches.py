@@ -93,6 +93,9 @@ def _offsets_from_surface(vertices: Array, faces: Array) -> Array:
     """(X, Y, Z, 3): each node less the nearest point of any triangle within `BAND`, in the nodes' own indices."""
     offsets = np.full((_SIDE, _SIDE, _SIDE, 3), BAND, np.float32)
     least, has_speck = np.full((_SIDE, _SIDE, _SIDE), BAND, np.float32), np.zeros(_SPECKS**3, np.bool_)
+    for i, j, k in np.ndindex(least.shape):
+        if squared_distance((float(i), float(j), float(k)), _MIDDLE) > HALF * HALF:
+            least[i, j, k] = 0  # Outside the ball.
     for face in range(len(faces)):
         a, b, c = vector(vertices[faces[face, 0]]), vector(vertices[faces[face, 1]]), vector(vertices[faces[face, 2]])
         middle = scaled(add(add(a, b), c), 1 / 3)
@@ -109,8 +112,8 @@ def _offsets_from_surface(vertices: Array, faces: Array) -> Array:
         for i in range(*_span(a[0], b[0], c[0])):
             for j in range(*_span(a[1], b[1], c[1])):
                 for k in range(*_span(a[2], b[2], c[2])):
-                    node, known = (float(i), float(j), float(k)), least[i, j, k]
-                    if abs(dot(sub(node, a), normal)) < known and squared_distance(node, middle) < (known + size) ** 2:
+                    node, known = (float(i), float(j), float(k)), least[np.uint64(i), np.uint64(j), np.uint64(k)]
+                    if squared_distance(node, middle) < (known + size) ** 2 and abs(dot(sub(node, a), normal)) < known:
                         offset = _from_triangle(node, a, b, c, normal)
                         if dot(offset, offset) < known * known:
                             least[i, j, k] = norm(offset)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from rog_models.body.mannequin import Mannequin
+from rog_models.body.skeleton import WRISTS
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_tools.render.renderer import ClipRenderer
@@ -21,6 +22,7 @@ LONGEST_GIF = 300  # Seconds. Its pictures are all held in memory.
 _INK = (40, 48, 62)
 _TITLE_HEIGHT, _TITLE_FONT_SIZE, _MARGIN = 22, 15, 6  # Pixels.
 _STILL_CAMERA_TRAVEL = 2.5, 7.0  # Metres, without and with scenery. A GIF's camera follows one who goes further.
+_HAND_VIEWS = np.array([(1, 0, 0.35), (0.4, 0.6, 1)])  # From the left palm: its thumb's side, and over the knuckles.
 
 
 def sheet(
@@ -56,6 +58,25 @@ def sheet(
         if above:
             page.paste(renderer.from_above(size), (page.width - width, top))
         pen.text((_MARGIN, row * height + 3), " ".join(title.split()), _INK, ImageFont.load_default(_TITLE_FONT_SIZE))
+    return page
+
+
+def hand_sheet(clips: Sequence[Interaction], size: int = 200, columns: int = 8) -> Image.Image:
+    """Two close-ups for each clip in which a hand holds: the hand that holds longest, in the middle of that time."""
+    pictures = []
+    for clip in (clip for clip in clips if clip.contacts[:, :2].any()):
+        hand, renderer = int(clip.contacts[:, :2].sum(axis=0).argmax()), ClipRenderer(clip)
+        held = np.flatnonzero(clip.contacts[:, hand])
+        frame = int(held[len(held) // 2])
+        for x, y, z in (_HAND_VIEWS * (1, 1 - 2 * hand, 1)) @ renderer.R_world_joint[frame, WRISTS[hand]].T:
+            pictures.append(
+                renderer.close_up(frame, hand, (size, size), np.arctan2(y, x), np.arctan2(z, np.hypot(x, y)))
+            )
+    if not pictures:
+        raise InputError("No hand holds anything in these clips.")
+    page = Image.new("RGB", (min(columns, len(pictures)) * size, -(-len(pictures) // columns) * size), BACKGROUND)
+    for number, picture in enumerate(pictures):
+        page.paste(picture, (number % columns * size, number // columns * size))
     return page
 
 

@@ -5,8 +5,9 @@ import pytest
 import trimesh
 from PIL import Image, ImageSequence
 
+from rog_models import InputError
 from rog_tools.export import export
-from rog_tools.render.pictures import sheet
+from rog_tools.render.pictures import hand_sheet, sheet
 from rog_tools.render.raster import Camera, ray
 from rog_tools.render.renderer import ClipRenderer
 from rog_tools.render.shading import Surface, View
@@ -61,3 +62,10 @@ def test_footsteps_are_where_each_foot_rests(clip):
     steps = ClipRenderer(clip).footsteps()
     assert {side for side, _ in steps} == {0, 1}
     assert all(clip.joint_positions[frame, 10 + side, 2] < 0.05 for side, frame in steps)
+
+
+def test_close_ups_show_a_hand_on_the_object(clip):
+    red, _, blue = np.array(hand_sheet([clip], size=80), int).transpose(2, 0, 1)
+    assert red.shape == (80, 160) and (red > blue + 40).mean() > 0.03 and (abs(red - blue - 15) < 8).mean() > 0.03
+    with pytest.raises(InputError, match="No hand"):
+        hand_sheet([clip.until(0.1)])
