@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+TRAINED_HEIGHTS = 1.5, 2.0  # Metres, of the bodies that the networks see. Others are scaled to these.
+
 
 @dataclass(frozen=True)
 class ModelConfig:

@@ -17,6 +17,10 @@ class SceneError(InputError):
     """A start, goal, waypoint, body, duration, seed or count is invalid or out of reach."""
 
 
+class GripError(SceneError):
+    """No grip holds the object up."""
+
+
 class NoPathError(SceneError):
     """There is no way through the world. The message names what blocks it."""
 

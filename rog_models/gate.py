@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from rog_models.body.weight import MOST_SQUEEZE
+
 
 class Limit(NamedTuple):
     broken: float  # A result over this is never returned.
@@ -19,11 +21,13 @@ LIMITS = {
     "sunk": Limit(2.0),
     "acceleration": Limit(7.0),
     "clearance": Limit(1.2, good=0.4, sign=-1),
+    "squeeze": Limit(MOST_SQUEEZE),
 }
 
 
 class GateTuning(NamedTuple):
     rounds: int = 3  # Of fresh candidates, before a request is refused.
+    carry_rounds: int = 5  # The same for a planned carry, which has one candidate in each.
     solves: int = 3  # Candidates that are solved in a round, at most.
     other_sides: int = 2  # From which the object is then taken in a world, at most.
     retreat: float = 0.04  # Metres further from the object at each try: most faults are of a body that is too close.
@@ -39,7 +43,7 @@ def faults(quality: dict[str, float]) -> list[str]:
     found = [
         f"{name} is {quality[name]:.2f}, {'over' if sign > 0 else 'under'} {sign * broken}"
         for name, (broken, _, sign) in LIMITS.items()
-        if not sign * quality[name] <= broken
+        if name in quality and not sign * quality[name] <= broken
     ]
     return found + ["it does not do what was asked"] * (quality.get("obeys", 1) < 1)
 

@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from rog_models.body.skeleton import DEFAULT_HEIGHT, checked_offsets, default_offsets
+from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS, checked_offsets, default_offsets
 from rog_models.errors import SceneError
-from rog_models.setting import OFF_THE_FLOOR
 from rog_models.world.part import WORLD_RANGE, Place
+from rog_models.world.supports import SNAP
 
 FloorPose = Sequence[float] | Place  # (x, y) or (x, y, yaw)
 
 MOST_WAYPOINTS = 25_000
+LONGEST_DURATION = 600  # Seconds.
 PACES = 0.5, 1.5
 
 
@@ -34,6 +36,31 @@ def finite_number(name: str, value: float) -> float:
     return float(value)
 
 
+def finite_array(name: str, given: ArrayLike) -> NDArray[np.float64]:
+    try:
+        values = np.array(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise SceneError(f"{name} must be an array of numbers: {error}") from error
+    if not np.isfinite(values).all():
+        raise SceneError(f"{name} holds numbers that are not finite.")
+    return values
+
+
+def object_poses_of(object_path: ArrayLike) -> NDArray[np.float64]:
+    """(T, 7), with quaternions of unit length."""
+    poses = finite_array("object_path", object_path)
+    if poses.ndim != 2 or poses.shape[1] != 7 or not FPS // 2 <= len(poses) <= LONGEST_DURATION * FPS + 1:
+        raise SceneError(
+            f"object_path must be {FPS // 2} to {LONGEST_DURATION * FPS + 1:,} rows of x, y, z and an xyzw quaternion, "
+            f"{FPS} a second; got the shape {poses.shape}."
+        )
+    lengths = np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
+    if (wrong := abs(lengths - 1) > 0.02).any():
+        raise SceneError(f"object_path has a quaternion that is not of unit length, in row {wrong.argmax()}.")
+    _numbers("object_path", poses[np.linalg.norm(poses[:, :2], axis=1).argmax(), :2])
+    return np.c_[poses[:, :3], poses[:, 3:] / lengths]
+
+
 def checked_pace(pace: float | None) -> float:
     if pace is not None and not PACES[0] <= finite_number("pace", pace) <= PACES[1]:
         raise SceneError(f"pace is {pace:g}; it must be {PACES[0]} to {PACES[1]}, as a share of the usual speed.")
@@ -46,14 +73,18 @@ def pose_of(name: str, given: FloorPose) -> Tensor:
 
 
 def place_of(name: str, given: FloorPose) -> Place:
+    """Of the object, which may be at a height."""
+    if isinstance(given, Place):
+        return given if given.is_open else replace(place_of(name, given.floor_pose), z=given.z, on=given.on)
     x, y, yaw = _numbers(name, given)
-    return Place(x, y, yaw=0.0 if math.isnan(yaw) else yaw)
+    return Place(x, y, yaw=None if math.isnan(yaw) else yaw)
 
 
 def _numbers(name: str, given: FloorPose) -> list[float]:
     if isinstance(given, Place):
-        if abs(given.z) > OFF_THE_FLOOR:
-            raise SceneError(f"{name} is {given.z:g} m from the floor; it must be on it.")
+        if given.on is not None or abs(given.z) > SNAP:
+            where = f"{given.z:g} m from the floor" if given.on is None else f"on {given.on!r:.80}"
+            raise SceneError(f"{name} is {where}; it must be on the floor.")
         given = given.floor_pose
     if not isinstance(given, Sequence | np.ndarray) or len(given) not in (2, 3):
         raise SceneError(f"{name} must be (x, y) or (x, y, yaw); got {given!r:.60}.")

@@ -13,18 +13,20 @@ from torch import Tensor
 from rog_models.diffusion.conditions import walking_text
 from rog_models.diffusion.sample import Sample
 from rog_models.diffusion.sampler import Sampler
-from rog_models.errors import QualityError, SceneError
+from rog_models.errors import GripError, QualityError, SceneError
 from rog_models.gate import GATE, excess, faults
 from rog_models.geometry.rotations import about_z
 from rog_models.interaction import Interaction
 from rog_models.language.clip import ClipText
+from rog_models.load import lifts, pushed_instead
 from rog_models.motion import Motion
 from rog_models.planning.planner import SLIDING_FRAMES, free_segments, legs, plan
 from rog_models.progress import Progress, map_on_threads
-from rog_models.quality import figures, obeys
+from rog_models.quality import figures, obeys, squeeze
 from rog_models.request import Request
 from rog_models.segment import HISTORY, Segment
 from rog_models.solve.field import fitted_to_field
+from rog_models.solve.posture import handling
 from rog_models.solve.ranking import correction_needed
 from rog_models.solve.segments import solve_segment
 from rog_models.steps import Step
@@ -74,8 +76,20 @@ class Pipeline:
     def _legs(
         self, request: Request, step: Step, before: Sequence[Motion | None], rngs: list[Rng], progress: Progress
     ) -> list[list[Attempt]]:
-        """The attempts for each leg of a step. If one that took a side of the object is broken, another is tried."""
-        own, previous, frames_left = legs(request, step, before[0], rngs[0]), before, step.frames
+        """The attempts for each leg of a step. What need only be moved is pushed, if no grip holds it up."""
+        try:
+            return self._own_legs(request, step, before, rngs, progress)
+        except GripError:
+            if (pushed := pushed_instead(step, request.actions)) is None:
+                raise
+        return self._own_legs(request, pushed, before, rngs, progress)
+
+    def _own_legs(
+        self, request: Request, step: Step, before: Sequence[Motion | None], rngs: list[Rng], progress: Progress
+    ) -> list[list[Attempt]]:
+        """If one that took a side of the object is broken, another is tried; and then, for a lift, a planned carry."""
+        is_free = not request.is_directed and not self.solve
+        own, previous, frames_left = [step] if is_free else legs(request, step, before[0], rngs[0]), before, step.frames
         by_leg: list[list[Attempt]] = []
         for number, leg in enumerate(own):
             is_timed = frames_left and not all(each.is_implied for each in own[: number + 1])
@@ -83,10 +97,13 @@ class Pipeline:
             try:
                 made = self._step(request, replace(leg, frames=frames), previous, rngs, progress.part(number, len(own)))
             except QualityError:
-                if leg.way is None or len(step.failed_sides) >= GATE.other_sides:
+                if leg.way is not None and len(step.failed_sides) < GATE.other_sides:
+                    step = replace(step, failed_sides=(*step.failed_sides, leg.way.approach_yaw))
+                elif not leg.is_carry and request.postures and lifts(step, request.actions):
+                    step = replace(step, is_carry=True)
+                else:
                     raise
-                step = replace(step, failed_sides=(*step.failed_sides, leg.way.approach_yaw))
-                return self._legs(request, step, before, rngs, progress)
+                return self._own_legs(request, step, before, rngs, progress)
             by_leg.append([each._replace(begins="" if number or step.is_implied else step.action) for each in made])
             previous = [attempt.motion[-HISTORY:] for attempt in made]
             frames_left = frames_left and frames_left - len(made[0].motion) + 1
@@ -99,14 +116,16 @@ class Pipeline:
         solve, text = self.solve or request.is_directed, self._text(request, step)
         attempts: list[list[Attempt]] = [[] for _ in rngs]
         waiting = list(range(len(rngs)))
-        for round_ in range(GATE.rounds):
-            segments = [self._segments(request, step, previous[i], rngs[i]) for i in waiting]
+        for round_ in range(GATE.carry_rounds if step.is_carry else GATE.rounds):
+            segments = [self._segments(request, replace(step, tries=round_), previous[i], rngs[i]) for i in waiting]
             tick = partial(progress.part(0, 2), "sampling")
             candidates = self.sampler.sample(segments, [rngs[i] for i in waiting], text, request.offsets, tick)
             for done, (i, samples) in enumerate(zip(waiting, candidates, strict=True)):
                 ranked = sorted(samples, key=partial(_cost, request, step)) if len(samples) > 1 else samples
-                guided = ((sample, sample.in_scene(self._guided(sample))) for sample in ranked)
-                solves = GATE.solves if step.action in request.actions else 1  # Only near an object can a retreat help.
+                guided = ((sample, self._rough(sample)) for sample in ranked)
+                solves = (
+                    GATE.solves if step.action in request.actions and not step.is_carry else 1
+                )  # Only near an object can a retreat help.
                 for tries, (sample, motion) in enumerate(islice(cycle(guided), solves), start=2 * round_):
                     progress.part(1, 2)("solving", done / len(waiting))
                     attempts[i].append(self._attempt(request, step, sample, motion, solve, tries * GATE.retreat))
@@ -125,7 +144,8 @@ class Pipeline:
         weights = self.sampler.weights
         if weights.config.text == "command":
             return self.clip.embed([request.command])[0]
-        return weights.action_texts.get(step.action, walking_text(weights.action_texts))
+        is_walk = step.is_carry or step.action not in weights.action_texts
+        return walking_text(weights.action_texts) if is_walk else weights.action_texts[step.action]
 
     def _segments(self, request: Request, step: Step, previous: Motion | None, rng: Rng) -> list[Segment]:
         """The candidates for a step. With weights that can walk, whatever is to be solved is planned."""
@@ -142,8 +162,17 @@ class Pipeline:
             motion = solve_segment(motion, segment, request.world, sample.follows_contacts, retreat)
         quality = figures(motion, segment.shape, request.world)
         quality["obeys"] = float(_obeys(request, step, sample, motion))
+        if solve and request.postures:
+            quality["squeeze"] = squeeze(motion.object_turned(-segment.approach_yaw), request.object)
         key_points = sample.conditions.key_points[0] @ about_z(torch.tensor(segment.approach_yaw)).T
         return Attempt(motion.object_turned(-segment.approach_yaw), key_points, quality)
+
+    def _rough(self, sample: Sample) -> Motion:
+        """Every frame in the scene frame: guided, or bent to an object whose poses are planned."""
+        segment, motion, postures = sample.segment, sample.in_scene(self._guided(sample)), self.sampler.weights.postures
+        if segment.carry is None or segment.grasp is None or postures is None:
+            return motion
+        return handling(motion, segment.person[segment.lead :], segment.carry, segment.grasp, postures)
 
     def _guided(self, sample: Sample) -> Motion:
         """The sample's key frames, fitted to the relation model's field wherever the object may be touched."""
@@ -167,7 +196,7 @@ def _cost(request: Request, step: Step, sample: Sample) -> float:
 
 
 def _obeys(request: Request, step: Step, sample: Sample, motion: Motion) -> bool:
-    if step.action not in request.actions or step.is_implied or sample.segment.starts_holding:
+    if step.action not in request.actions or step.is_implied or step.is_carry or sample.segment.starts_holding:
         return True  # The plan alone decides these, and a part of an action need not look like all of it.
     return obeys(motion, sample.segment.shape, request.actions[step.action].skill, step.hands, request.world)
 
@@ -179,12 +208,15 @@ def _result(request: Request, seed: int, attempts: Sequence[Attempt]) -> Interac
         motion = Motion.joined([motion, *(attempt.motion[1:] for attempt in later)])
         quality = figures(motion, request.object.shape, request.world)
         quality["obeys"] = min(attempt.quality["obeys"] for attempt in attempts)
+        if "squeeze" in attempts[0].quality:
+            quality["squeeze"] = max(attempt.quality["squeeze"] for attempt in attempts)
     starts = accumulate((len(attempt.motion) - 1 for attempt in attempts), initial=0)
     named = [(each.begins, start) for each, start in zip(attempts, starts, strict=False) if each.begins]
     actions, action_starts = zip(*named, strict=True)
     about: dict[str, Any] = {
         "command": request.command,
         "seed": seed,
+        "mass": request.mass,
         "actions": actions,
         "action_starts": action_starts,
     }

@@ -22,7 +22,10 @@ from rog_models.geometry.mesh import MAX_SIZE, ObjectMesh, build_mesh
 from rog_models.geometry.reading import load_mesh
 from rog_models.geometry.rotations import quaternions
 from rog_models.geometry.shape import NO_SHAPE, Shape
+from rog_models.geometry.solid import Solid
 from rog_models.geometry.standing import UpEvidence
+from rog_models.geometry.surface import Surface
+from rog_models.geometry.voxels import SILL
 from rog_models.interaction import Interaction
 from rog_models.motion import Motion
 from rog_models.segment import HISTORY
@@ -32,7 +35,9 @@ if TYPE_CHECKING:
     from trimesh import Scene, Trimesh
 
 FASTEST = 5  # m/s, of the person and the object at the end of a clip that another goes on from.
-KEPT_SHAPES = 16  # Of about 2 MB each.
+KEPT_SHAPES = 16  # Of about 4 MB each.
+
+_SOLIDS: "weakref.WeakKeyDictionary[Shape, Solid]" = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,14 @@ class PreparedObject:
     @classmethod
     def of(cls, mesh: ObjectMesh) -> "PreparedObject":
         return cls(mesh, Shape.of(mesh.vertices - mesh.anchor, mesh.faces))
+
+    @property
+    def solid(self) -> Solid:
+        """It is made when it is first needed, and kept with the shape."""
+        if (solid := _SOLIDS.get(self.shape)) is None:
+            surface = Surface(self.mesh.vertices - self.mesh.anchor, self.mesh.faces)
+            solid = _SOLIDS[self.shape] = Solid.of(surface)
+        return solid
 
     @classmethod
     def within(cls, clip: Interaction) -> "PreparedObject":
@@ -83,7 +96,8 @@ class PreparedObject:
         checked_offsets(clip.rest_offsets)
         frames = self.motion(clip.at_frames(np.arange(clip.frames - HISTORY, clip.frames).clip(0)))
         last = frames[-1:]
-        is_resting = last.anchor[0, 2].abs() <= 0.02 and last.R_world_object[0, 2, 2] >= 0.999
+        is_up = may_hold and last.anchor[0, 2] > SILL and (last.anchor - frames.anchor[-2]).norm() < 1e-4
+        is_resting = (last.anchor[0, 2].abs() <= 0.02 or is_up) and last.R_world_object[0, 2, 2] >= 0.999
         if not is_resting and not (
             may_hold and frames.ends_holding and -0.05 < last.anchor[0, 2] < last.pelvis[0, 2] + 2
         ):

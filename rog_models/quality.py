@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rog_models.body.skeleton import ANKLES, ELBOWS, FPS, HEAD, KNEES, PALMS, PARENTS, TOES, body_height
+from rog_models.body.skeleton import ANKLES, ELBOWS, FPS, HEAD, KNEES, PALMS, PARENTS, TOES, WRISTS, body_height
 from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres
 from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import Shape
@@ -17,6 +17,7 @@ from rog_models.jit import Array
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
 from rog_models.prepared import PreparedObject
+from rog_models.signals import dilated
 from rog_models.skills import Outcome, Skill
 from rog_models.world.clearance import clearance
 from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
@@ -24,6 +25,9 @@ from rog_models.world.world import World
 
 Distance = Callable[[Tensor], Tensor]
 
+CURLING = 12  # Frames before a grasp and after a release.
+CARRIED = 0.1  # Metres from the floor.
+NO_HOLD = 99.0  # The squeeze that stands for a grip with which no force will do.
 BOTH_HANDS = 0.8  # A motion is two-handed if each hand holds on for this share of the other's time.
 
 # The far ends of the bones of the legs, trunk, neck and upper arms.
@@ -36,7 +40,7 @@ def figures(
     motion: Motion, shape: Shape, world: Surroundings = EMPTY_FLOOR, distance: Distance | None = None
 ) -> dict[str, float]:
     """The quality figures. Distances to the object come from its grid, unless an exact function is given."""
-    distance = distance or shape.distance
+    distance, world = distance or shape.distance, world.bearing(motion)
     joints, height = motion.joints, world.object_height(motion, shape).numpy()
     local = motion.in_object(joints).numpy()
     gaps = abs(distance(torch.from_numpy(local[:, _LIMB_ENDS])).numpy())
@@ -48,7 +52,7 @@ def figures(
     bones, frames = _bone_points(local, shape.bounds, 0.02)
     through = set(frames[distance(bones) < 0.02].tolist()) if len(bones) else set()
     body = Spheres.along(motion.offsets, *LEGS, *TRUNK, *ARMS, "foot", "heel", "toes")
-    centres = motion.in_object(motion.centres(body))
+    centres = _with_fingers_curled(motion, body)
     measured = {
         "contact": touching.any(-1).mean(),
         "unheld": unheld.sum() / max(active.sum(), 1),
@@ -59,12 +63,21 @@ def figures(
         * np.linalg.norm(np.diff(joints.numpy()[:, _FEET, :2], axis=0), axis=-1).min(-1).sum()
         / len(motion),
         "through_body": len(through) / len(motion),
-        "penetration": 100 * _penetration(centres, body.radius, shape.distances, shape.bounds),
+        "penetration": 100 * _penetration(motion.in_object(centres), body.radius, shape.distances, shape.bounds),
         "sunk": -100 * height.min().clip(max=0),
         "acceleration": 1000 * _mean_steps(joints.diff(dim=0))[1:].mean(),
     }
-    gap = 100 * clearance(motion, shape, body, world)
+    gap = 100 * clearance(motion, shape, centres, body.radius, world)
     return {name: abs(float(value)) for name, value in measured.items()} | {"clearance": gap}
+
+
+def _with_fingers_curled(motion: Motion, body: Spheres) -> Tensor:
+    """(T, N, 3): the spheres' centres. Fingers are solved apart, so round a grasp their spheres are in the palm."""
+    centres, is_near = motion.centres(body), dilated(motion.touching[:, :2], CURLING) > 0.5
+    for hand, (wrist, palm) in enumerate(zip(WRISTS, PALMS, strict=True)):
+        fingers = (body.bone == wrist) & (abs(body.centre[:, 1]) > abs(motion.offsets[palm, 1].item()) + 1e-3)
+        centres[:, fingers] = motion.joints[:, palm, None].where(is_near[:, hand, None, None], centres[:, fingers])
+    return centres
 
 
 def measure(clip: Interaction, world: World | None = None) -> dict[str, float]:
@@ -72,7 +85,21 @@ def measure(clip: Interaction, world: World | None = None) -> dict[str, float]:
     prepared = PreparedObject.within(clip)
     exact = Surface(clip.object_vertices - clip.object_anchor, clip.object_faces).distance if clip.has_object else None
     parts = world.around(clip).parts if world else ()
-    return figures(prepared.motion(clip), prepared.shape, Surroundings(parts=parts), exact)
+    motion = prepared.motion(clip)
+    return figures(motion, prepared.shape, Surroundings(parts=parts), exact) | {"squeeze": squeeze(motion, prepared)}
+
+
+def squeeze(motion: Motion, prepared: PreparedObject) -> float:
+    """The median of `Solid.squeeze` over a few of the frames in which the object is carried; 0 if there are none."""
+    height = EMPTY_FLOOR.bearing(motion).object_height(motion, prepared.shape)
+    carried = ((height > CARRIED) & (motion.touching[:, :2].amax(-1) > 0.5)).nonzero()[:, 0]
+    if len(carried) < 3:
+        return 0.0
+    palms, found = motion.in_object(motion.joints[:, PALMS]), []
+    for t in carried[[len(carried) * quarter // 4 for quarter in (1, 2, 3)]]:
+        own = palms[t, motion.touching[t, :2] > 0.5].double().numpy()
+        found.append(prepared.solid.squeeze(own, motion.R_world_object[t, 2].double().numpy()))
+    return min(float(np.median(found)), NO_HOLD)
 
 
 def foot_sliding(joints: Tensor) -> float:
@@ -85,7 +112,7 @@ def foot_sliding(joints: Tensor) -> float:
 
 def outcome_of(motion: Motion, shape: Shape, world: Surroundings = EMPTY_FLOOR) -> Outcome:
     """What the motion does to the object."""
-    height = world.object_height(motion, shape).numpy()
+    height = world.bearing(motion).object_height(motion, shape).numpy()
     return Outcome(
         peak_height=height.max(),
         final_height=height[-1],

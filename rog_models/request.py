@@ -2,36 +2,50 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
+from rog_models.body.postures import Postures
 from rog_models.body.skeleton import FPS, body_height
 from rog_models.errors import NoPathError, SceneError
 from rog_models.geometry.paths import arc_length, smooth_path
-from rog_models.geometry.rotations import inverted, turned
+from rog_models.geometry.rotations import inverted, turned, yaw_of
+from rog_models.geometry.voxels import SILL
 from rog_models.interaction import Interaction
+from rog_models.load import grips_on, lifts, mass_of, with_hands, with_holding, within_strength
 from rog_models.motion import Motion
-from rog_models.options import FloorPose, body_offsets, checked_pace, finite_number, place_of, pose_of, waypoints_of
+from rog_models.options import (
+    LONGEST_DURATION,
+    FloorPose,
+    body_offsets,
+    checked_pace,
+    finite_number,
+    object_poses_of,
+    place_of,
+    pose_of,
+    waypoints_of,
+)
 from rog_models.prepared import NO_OBJECT, PreparedObject
 from rog_models.setting import Setting
 from rog_models.skills import Action
-from rog_models.steps import LOCOMOTION, STAND, WALK, Step
+from rog_models.steps import HOLD, HOLD_OUT, HOLDING, LOCOMOTION, PICK_UP, PUT_DOWN, STAND, WALK, Step
 from rog_models.world.floor_plan import rooms
-from rog_models.world.part import Part
+from rog_models.world.part import Part, Place
+from rog_models.world.supports import SNAP, Supports
 from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
 from rog_models.world.world import World
 
 NEAREST_PERSON = 0.2  # Metres from the object's footprint.
-LONGEST_DURATION = 600  # Seconds.
 WALK_ON = 1.0, 4.0  # Of a duration, the seconds a metre and the seconds more that are left for walking to person_goal.
 WINDING = 2.0  # In a world, that walk may be so many times as long as the straight line.
-ON_THE_FLOOR = 0.02  # Metres, of a held object's anchor.
 STANDING_ROOM = 0.1  # Metres from a person's first place to a part, at least.
 
 
@@ -65,6 +79,12 @@ class Request:
     world: Surroundings = EMPTY_FLOOR
     part: Part | None = None  # The object, if it is a part of the world.
     resting: tuple[Interaction, ...] = ()  # The other objects that earlier clips have left.
+    first_spot: NDArray[np.float64] = field(
+        default_factory=lambda: np.zeros(4)
+    )  # The anchor's x, y, z and yaw in the world.
+    mass: float = 0.0  # The object's, in kilograms.
+    grips: NDArray[np.float64] | None = None  # (N, 3), in the object frame
+    postures: Postures | None = None  # The weights', without which the object stays near the floor, in both hands.
 
     @classmethod
     def of(
@@ -87,6 +107,11 @@ class Request:
         after: Interaction | None = None,
         world: World | None = None,
         part: Part | None = None,
+        postures: Postures | None = None,
+        hands: str | None = None,
+        grips: ArrayLike | None = None,
+        mass: float | None = None,
+        object_path: ArrayLike | None = None,
     ) -> "Request":
         """From the options of docs/python.md, which are in the world frame. `part` is the object, if it is one."""
         for name, value, kind in ("after", after, Interaction), ("world", world, World):
@@ -97,12 +122,19 @@ class Request:
         if prepared is NO_OBJECT:
             if handling := [step.action for step in steps if step.action not in LOCOMOTION]:
                 raise SceneError(f"To {handling[0]} an object, give its mesh. Without one, a person can walk or stand.")
-            if object_at is not None:
-                raise SceneError("There is no object; leave out object_at.")
+            _leave_out(
+                "There is no object", object_at=object_at, hands=hands, grips=grips, mass=mass, object_path=object_path
+            )
         place = None if object_at is None else place_of("object_at", object_at)
+        poses = None if object_path is None else object_poses_of(object_path)
+        if poses is not None:
+            others = {"object_at": object_at, "goal": goal, "via": via, "duration": duration}
+            _leave_out("object_path says where the object is, and when", **others)
+            yaw = yaw_of(torch.from_numpy(Rotation.from_quat(poses[0, 3:]).as_matrix()).float()).item()
+            place = Place(*poses[0, :3].tolist(), yaw)
         setting = Setting.of(world or World(), prepared, part, place, after)
-        place = place if setting.keeps_object else setting.start(place)
-        T_world_scene = pose_of("object_at", place or (0, 0)).nan_to_num()
+        place = None if setting.keeps_object else setting.start(prepared, place, is_given=poses is not None)
+        T_world_scene = pose_of("object_at", place.floor_pose if place else (0, 0)).nan_to_num()
         if after is None:
             request = cls(
                 command, (), actions, prepared, body_offsets(height, rest_offsets), T_world_scene, can_walk=can_walk
@@ -112,19 +144,27 @@ class Request:
             earlier = prepared if setting.keeps_object else PreparedObject.within(after)
             previous = earlier.last_frames(after, may_hold=can_walk)
             if previous.ends_holding and not setting.keeps_object:
-                raise SceneError(
-                    'The person still holds the earlier object. Continue with "stand", which puts it down.'
-                )
+                raise SceneError('The person still holds the earlier object. Continue with "put it down".')
             given = {"person_at": person_at, "height": height, "rest_offsets": rest_offsets}
             given |= {"object_at": object_at} if setting.keeps_object else {}
-            if names := [name for name, value in given.items() if value is not None]:
-                raise SceneError(f"A continuation takes its start and body from the last clip; leave out {names[0]}.")
+            _leave_out("A continuation takes its start and body from the last clip", **given)
             request = cls(command, (), actions, prepared, previous.offsets, T_world_scene, can_walk=can_walk)
             request = request._continuing(previous, setting.keeps_object)
         if place is not None and any(step.action not in LOCOMOTION for step in steps):
             setting.check_unladen(prepared, place)
         request = request._among(setting)
+        level = place.z if place else request.previous.anchor[-1, 2].item() if request.previous else 0.0
+        request = replace(
+            request,
+            first_spot=np.insert(request.T_world_scene.double().numpy(), 2, level),
+            mass=mass_of(prepared, mass, after.mass if after and setting.keeps_object else 0, request.part),
+            grips=None if grips is None else grips_on(prepared, grips, hands),
+            postures=postures,
+        )
+        steps = request._with_load(with_hands(steps, hands), poses, has_goal=goal is not None or via is not None)
+        steps = with_holding(steps, actions, after.actions if after and request._is_in_the_air(after) else None)
         steps = request._with_routes(steps, () if via is None else via, goal, person_goal)
+        request._check_weights(steps)
         steps = request._with_duration([replace(step, pace=checked_pace(pace)) for step in steps], duration)
         return replace(request, steps=(*request._putting_down(after, steps[0]), *steps))
 
@@ -141,9 +181,15 @@ class Request:
     def is_directed(self) -> bool:
         """Whether it needs a plan, and cannot be left to the generator alone."""
         first, *later = self.steps
-        if later or first.action in LOCOMOTION or self.person is not None or first.path is not None or first.pace != 1:
+        if (
+            later
+            or first.action not in self.actions
+            or self.person is not None
+            or first.path is not None
+            or first.pace != 1
+        ):
             return True
-        if self.world.parts:
+        if self.world.parts or first.poses is not None or first.hands in ("left", "right") or self.grips is not None:
             return True
         shortest, longest = self.actions[first.action].frames
         return not shortest <= (first.frames or shortest) <= longest
@@ -200,11 +246,14 @@ class Request:
     ) -> list[Step]:
         """The waypoints are the object's if it is handled, and else the person's. `person_goal` ends a walk."""
         steps, poses = list(steps), self._in_scene(waypoints_of(via))
-        handling = [index for index, step in enumerate(steps) if step.action not in LOCOMOTION]
+        handling = [i for i, step in enumerate(steps) if self._moves_object(step)]
         if goal is not None and not handling:
             raise SceneError("goal is where the object ends, and this command moves none; give a person_goal instead.")
         if handling:
-            poses = poses if goal is None else torch.cat([poses, self._in_scene(pose_of("goal", goal))[None]])
+            if goal is not None:
+                spots = self._goal_spots(steps[handling[-1]], place_of("goal", goal))
+                steps[handling[-1]] = replace(steps[handling[-1]], spots=spots)
+                poses = torch.cat([poses, self._in_scene(torch.from_numpy(spots[:1, [0, 1, 3]]).float())])
             for index, step in zip(handling, self._moving([steps[index] for index in handling], poses), strict=True):
                 steps[index] = step
             start, poses = poses[-1:, :2].sum(0), poses[:0]
@@ -214,13 +263,61 @@ class Request:
             poses = torch.cat([poses, self._in_scene(pose_of("person_goal", person_goal))[None]])
         if len(poses):
             walks = [i for i, step in enumerate(steps) if step.action == WALK and i > max(handling, default=-1)]
-            if not walks and not handling:
+            if not walks and all(step.action == STAND for step in steps):
                 raise SceneError("The command is only to stand; leave out via and person_goal, or ask for a walk.")
             self._check_length("person_goal", torch.cat([start[None], poses[:, :2]]))
-            steps += [] if walks else [Step(WALK, is_implied=True)]
+            ends_held = steps[-1].action in (PICK_UP, HOLD, HOLD_OUT) or (
+                steps[-1].is_held and steps[-1].action == STAND
+            )
+            steps += [] if walks else [Step(WALK, is_implied=True, is_held=ends_held)]
             last = walks[-1] if walks else -1
             steps[last] = replace(steps[last], via=poses[:, :2], goal_yaw=_yaw(poses[-1]))
         return steps
+
+    def _moves_object(self, step: Step) -> bool:
+        """Whether the waypoints and the goal are for this step."""
+        return (step.action in self.actions or step.action in (PUT_DOWN, HOLD_OUT)) and not step.is_implied
+
+    def _goal_spots(self, step: Step, goal: Place) -> NDArray[np.float64]:
+        """(K, 4), as in a `Step`. Only what is held out may end in mid-air."""
+        if step.action == HOLD_OUT:
+            if goal.on is not None or goal.z <= SNAP:
+                raise SceneError("To hold the object out, the goal is a place in the air: Place(x, y, z).")
+            spots = np.array([[goal.x, goal.y, goal.z, goal.yaw or 0]], float)
+        else:
+            spots = Supports(self.object.mesh, self.world).spots("goal", goal, self.first_spot)
+        if spots[0, 2] > 0 and not lifts(step, self.actions):
+            raise SceneError(f"goal is {spots[0, 2]:.2f} m up, and to {step.action} the object leaves it on the floor.")
+        return spots if goal.yaw is not None else spots * (1, 1, 1, np.nan)
+
+    def _with_load(self, steps: Sequence[Step], poses: NDArray[np.float64] | None, has_goal: bool) -> list[Step]:
+        """With what the scene makes of the words: "pick it up" with a goal is a lift, and a heavy thing is pushed."""
+        lift = next((name for name, action in self.actions.items() if action.skill_name == "lift"), None)
+        steps = list(steps)
+        if lift and steps[-1].action == PICK_UP and (has_goal or poses is not None or self.postures is None):
+            steps[-1] = replace(steps[-1], action=lift)
+        if poses is not None:
+            if len(steps) > 1 or steps[0].action not in (*self.actions, HOLD, PUT_DOWN):
+                raise SceneError("With object_path, the command is one action on the object.")
+            if math.dist(poses[0, :3], self.first_spot[:3]) > SNAP:
+                raise SceneError("object_path does not begin where the earlier clip leaves the object.")
+            steps = [replace(steps[0], poses=poses)]
+        return within_strength(steps, self.actions, self.mass, self.height)
+
+    def _check_weights(self, steps: Sequence[Step]) -> None:
+        is_up = self.first_spot[2] > SILL or any(step.spots is not None and step.spots[0, 2] > 0 for step in steps)
+        is_special = any(s.action in HOLDING or s.hands in ("left", "right") or s.poses is not None for s in steps)
+        if self.postures is None and (is_up or is_special or self.grips is not None):
+            raise SceneError(
+                "These weights have no postures, so they take no height, grips, object_path or single hand, "
+                "and cannot hold the object from one command to the next."
+            )
+
+    def _is_in_the_air(self, after: Interaction) -> bool:
+        """Whether the earlier clip ends in the middle of a carry."""
+        last = next((action for action in reversed(after.actions) if action not in LOCOMOTION), HOLD)
+        is_held = self.previous is not None and self.previous.ends_holding and self.postures is not None
+        return is_held and lifts(Step(last), self.actions)
 
     def _moving(self, steps: Sequence[Step], poses: Tensor) -> Sequence[Step]:
         """The steps with equal shares of a smooth path from the object's start through (N, 3) poses."""
@@ -230,9 +327,10 @@ class Request:
         self._check_length("The goal", points)
         path = smooth_path(points, least=8 * len(steps))
         steps = [replace(step, path=path[first : last + 1]) for step, first, last in _shares(steps, len(path))]
-        steps = _with_waypoints(steps, points) if self.world.parts else steps
+        steps = _with_waypoints(steps, points) if self.world.parts or len(steps) == 1 else steps
         for step in steps:
-            _check_goal(step, self.actions[step.action])
+            if step.action in self.actions:
+                _check_goal(step, self.actions[step.action])
         return [*steps[:-1], replace(steps[-1], goal_yaw=_yaw(poses[-1]))]
 
     def _check_length(self, name: str, points: Tensor) -> None:
@@ -262,16 +360,19 @@ class Request:
 
     def _putting_down(self, after: Interaction | None, first: Step) -> list[Step]:
         """If the person holds the object and is now to do something else, the step that ends what they were doing."""
-        if after is None or self.previous is None or not self.previous.ends_holding:
+        if after is None or self.previous is None or not self.previous.ends_holding or first.is_held:
             return []
         held = next((action for action in reversed(after.actions) if action in self.actions), None)
         if held is None:
             raise SceneError("The clip to go on from ends in the middle of an action that these weights do not know.")
         if held == first.action:
             return []
-        if self.actions[held].skill.carries and self.previous.anchor[-1, 2] < ON_THE_FLOOR:  # It need not be lifted.
-            held = next((name for name, action in self.actions.items() if action.skill_name == "pull"), held)
         return [Step(held, path=torch.zeros(2, 2), is_implied=True)]
+
+
+def _leave_out(reason: str, **options: object) -> None:
+    if names := [name for name, value in options.items() if value is not None]:
+        raise SceneError(f"{reason}; leave out {names[0]}.")
 
 
 def _yaw(pose: Tensor) -> float | None:

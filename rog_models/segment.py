@@ -9,6 +9,7 @@ from torch import Tensor
 
 from rog_models.contacts import FEET, HANDS, Contact, mask_of
 from rog_models.geometry.shape import NO_SHAPE, Shape
+from rog_models.grasp import Carry, Grasp
 from rog_models.motion import Motion
 
 LEAD = 9  # Frames before a continuation, which the generator is shown.
@@ -43,6 +44,11 @@ class Segment:
     top: float = math.inf  # Metres. The plan is free of the world up to this height.
     person_start: Tensor | None = None  # (3,): a floor pose at which the person must start exactly,
     person_goal: Tensor | None = None  # and one at which they must end.
+    grasp: Grasp | None = None  # In the frame of `shape`. Without one, the hands hold on where the generator has them.
+    carry: Carry | None = (
+        None  # The object's poses, if they are planned. The generator is then asked only for the walk.
+    )
+    level: float = 0.0  # The height of the support, for an object that is left alone.
     previous: Motion | None = None  # What it continues. Its last frame is this segment's frame `lead`.
     lead: int = 0  # Frames that only show the generator the end of `previous`, and are not part of the result.
 

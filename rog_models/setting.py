@@ -1,6 +1,6 @@
 """Which part of a world a request handles, where that starts, and what stays round it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,9 +10,10 @@ from rog_models.geometry.voxels import SILL
 from rog_models.interaction import Interaction
 from rog_models.prepared import NO_OBJECT, PreparedObject
 from rog_models.world.part import Part, Place
+from rog_models.world.supports import Supports
+from rog_models.world.surroundings import Surroundings
 from rog_models.world.world import World
 
-OFF_THE_FLOOR = 0.06  # Metres by which a part may float or be sunk, and still count as standing on the floor.
 RESTING = 0.03  # Metres from the object, within which the bottom of another part rests on it.
 
 
@@ -48,19 +49,21 @@ class Setting:
         if part is not None:
             part = world[part.name] if part.name in world else part  # noqa: SIM401
         elif prepared is not NO_OBJECT:
-            part = world.find(prepared.mesh, object_at or Place(0, 0))
+            is_alone = object_at is None or object_at.on is None
+            part = world.find(prepared.mesh, object_at or Place(0, 0)) if is_alone else None
         resting = tuple(each for each, left in earlier if left is not part)
         return cls(tuple(each for each in world.parts if each is not part), part, keeps_object, resting)
 
-    def start(self, object_at: Place | None) -> Place:
-        """Where an object that is not the earlier clip's starts."""
-        if object_at is not None or self.part is None:
-            return object_at or Place(0, 0)
-        if abs(self.part.place.z) > OFF_THE_FLOOR:
-            raise SceneError(
-                f"{self.part.name!r} is {self.part.place.z:.2f} m from the floor; the object must stand on it."
-            )
-        return self.part.place
+    def start(self, prepared: PreparedObject, object_at: Place | None, is_given: bool = False) -> Place:
+        """Where an object that is not the earlier clip's starts: exactly on its support, unless that `is_given`."""
+        place = object_at or (self.part.place if self.part else Place(0, 0))
+        if is_given or prepared is NO_OBJECT:
+            return place
+        name = "object_at" if object_at or self.part is None else repr(self.part.name)
+        supports = Supports(prepared.mesh, Surroundings(parts=self.obstacles))
+        if object_at is None and self.part is not None:  # The world has it there, however narrow its support.
+            return replace(place, z=supports.height_under(name, place))
+        return Place(*supports.spots(name, place)[0].tolist())
 
     def check_unladen(self, prepared: PreparedObject, start: Place) -> None:
         """Refuse to move an object on which another part rests, since that would be left in the air."""

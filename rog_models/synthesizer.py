@@ -15,7 +15,7 @@ from rog_models.diffusion.fast import FastSampler
 from rog_models.diffusion.paper import PaperSampler
 from rog_models.diffusion.sampler import Sampler
 from rog_models.diffusion.weights import STARTER, Weights
-from rog_models.errors import InputError, NoPathError, QualityError, SceneError, WeightsError
+from rog_models.errors import InputError, QualityError, SceneError, WeightsError
 from rog_models.files import StrPath
 from rog_models.geometry.frames import Units, Up
 from rog_models.interaction import Interaction
@@ -27,7 +27,7 @@ from rog_models.prepared import NO_OBJECT, MeshSource, PreparedObject, prepare
 from rog_models.progress import Callback, Progress
 from rog_models.request import Request
 from rog_models.runtime import chosen_device, request_lock
-from rog_models.steps import LOCOMOTION
+from rog_models.steps import HOLDING, LOCOMOTION, Hands
 from rog_models.world.part import Part, Place
 from rog_models.world.world import World
 
@@ -78,7 +78,7 @@ class Synthesizer:
     @property
     def actions(self) -> tuple[str, ...]:
         """What these weights can do."""
-        return (*self._weights.actions, *LOCOMOTION * self._reader.can_walk)
+        return (*self._weights.actions, *LOCOMOTION * self._reader.can_walk, *HOLDING * bool(self._weights.postures))
 
     def warm_up(self, mesh: "MeshSource | None" = None) -> None:
         """Load and compile all that requests need, so that none has to wait. It practises on a mesh, or on a chair."""
@@ -94,8 +94,9 @@ class Synthesizer:
             scenes: list[dict[str, Any]] = [{}, directed] if self._weights.config.plan_features else [{}]
             if self._reader.can_walk:
                 scenes.append({"goal": (6, 0), "world": World().with_part("post", prepared.mesh, Place(3, 0))})
+            scenes += [scenes[-1] | {"mass": 12}] if self._weights.postures else []
             for scene in scenes:
-                with contextlib.suppress(QualityError, NoPathError):
+                with contextlib.suppress(QualityError, SceneError):
                     self.generate(prepared, f"{self.actions[0]} the chair", seed=0, **scene)
 
     def prepare(self, mesh: MeshSource, *, units: Units | None = None, up: Up | None = None) -> PreparedObject:
@@ -127,6 +128,10 @@ class Synthesizer:
         duration: float | None = None,
         after: Interaction | None = None,
         world: World | None = None,
+        hands: Hands | None = None,
+        grips: ArrayLike | None = None,
+        mass: float | None = None,
+        object_path: ArrayLike | None = None,
         progress: Callback | None = None,
     ) -> list[Interaction]:
         """`count` results in one batch, with the seeds `seed`, `seed + 1` and so on.
@@ -154,6 +159,11 @@ class Synthesizer:
                 after=after,
                 world=world,
                 part=mesh if isinstance(mesh, Part) else None,
+                postures=self._weights.postures,
+                hands=hands,
+                grips=grips,
+                mass=mass,
+                object_path=object_path,
             )
             return self._pipeline.run(request, rngs, Progress(progress))
 

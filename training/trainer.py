@@ -12,6 +12,7 @@ from rog_models.errors import InputError
 from rog_models.language.clip import ClipText
 from rog_models.language.reader import CommandReader
 from training.action_set import FEWEST_CLIPS, ActionSet
+from training.augment.posture import postures_of
 from training.data import read_clips
 from training.data.clip import Clip
 from training.dataset import Dataset
@@ -55,7 +56,8 @@ class Trainer:
             self._train(networks, dataset, group, monitor)
         CommandReader.load(self.out / "run", ClipText()).save(self.out)
         actions, texts = action_set.actions, action_set.texts
-        Weights(self.recipe.model, actions, texts, networks.generator, networks.relation).save(self.out)
+        postures = postures_of(action_set.every_clip) if self.recipe.model.window else None
+        Weights(self.recipe.model, actions, texts, networks.generator, networks.relation, postures).save(self.out)
         print(f"The weights are in {self.out}.")
 
     @cached_property

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 from typing import ClassVar
@@ -20,6 +21,7 @@ from rog_models.diffusion.sample import Sample
 from rog_models.diffusion.schedule import denoised, step_at
 from rog_models.diffusion.weights import Weights
 from rog_models.diffusion.windows import sampled_in_windows, windows_of
+from rog_models.motion import Motion
 from rog_models.segment import Segment
 
 Noise = Callable[[], Tensor]
@@ -102,6 +104,9 @@ class Sampler:
         if segment.lead and segment.previous is not None:
             shown = slice(0, segment.lead + 1, config.stride)
             before = segment.previous[-segment.lead - 1 :][shown]
+            if segment.hold is None and (segment.carry or segment.level):
+                before = Motion.of_body(before.offsets, before.pelvis, before.R_world_bone, before.planted)
+                segment = replace(segment, placed=torch.zeros_like(segment.placed))
             known = Features.of(before, segment.track[shown], points[0], segment.placed[shown]).pack(FULL_WIDTH)
         return Features.unpack(sampled_in_windows(sample, conditions, config.window, known))
 

@@ -9,6 +9,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load, load_file, save
 from torch import Tensor
 
+from rog_models.body.postures import HEIGHTS, REACHES, Postures
+from rog_models.body.skeleton import BONES
 from rog_models.config import ModelConfig
 from rog_models.diffusion.conditions import PLAN_FEATURES
 from rog_models.diffusion.generator import Generator
@@ -28,6 +30,7 @@ class Weights:
     action_texts: dict[str, Tensor]  # For each action, the CLIP embedding that stands for all its wordings.
     generator: Generator
     relation: RelationModel
+    postures: Postures | None = None  # Version 1 had none.
 
     def save(self, folder: StrPath) -> None:
         """Matrices are stored in half precision."""
@@ -35,7 +38,7 @@ class Weights:
             "generator": self.generator.state_dict(),
             "relation": self.relation.state_dict(),
             "actions": self.action_texts,
-        }
+        } | ({"postures": {"angles": self.postures.angles}} if self.postures else {})
         for name, state in tensors.items():
             with written_whole(Path(folder, f"{name}.safetensors")) as draft:
                 draft.write_bytes(
@@ -64,9 +67,18 @@ class Weights:
                 if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
                     raise ValueError(f"{name}.safetensors holds numbers that are not finite")
                 network.eval().requires_grad_(False)
-            return cls(config, actions, {name: texts[name] for name in actions}, generator, relation)
+            return cls(config, actions, {name: texts[name] for name in actions}, generator, relation, _postures(folder))
         except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
             raise WeightsError(f"Cannot load the weights in {folder}: {error}") from error
+
+
+def _postures(folder: StrPath) -> Postures | None:
+    if not (file := Path(folder, "postures.safetensors")).exists():
+        return None
+    angles = load(file.read_bytes())["angles"].float()
+    if angles.shape != (len(HEIGHTS), len(REACHES), BONES, 3) or not angles.isfinite().all():
+        raise ValueError(f"{file.name} is not a table of postures")
+    return Postures(angles)
 
 
 def _action(name: str, stored: dict[str, Any], version: int) -> Action:

@@ -15,7 +15,7 @@ from rog_models.geometry.tidying import tidied
 from rog_models.mesh_io.limits import MAX_TRIANGLES as MAX_TRIANGLES
 from rog_models.mesh_io.limits import check_triangle_count
 
-MIN_SIZE = 0.08  # Metres, the longest edge of the upright bounding box.
+MIN_SIZE = 0.029  # Metres, the longest edge of the upright bounding box.
 MAX_SIZE = 2.5
 MIN_THICKNESS = 0.001  # Metres, its shortest edge.
 MAX_ORIGIN_DISTANCE = 1000.0  # Metres. Further out, float32 cannot hold a pose to a tenth of a millimetre.

@@ -1,10 +1,11 @@
-"""The clauses of a command that ask a person only to walk or to stand. They are few, so patterns find them."""
+"""The clauses of a command that ask a person only to walk, to stand, or to hold the object. Patterns find them."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rog_models.steps import STAND, WALK
+from rog_models.language.holding import WORDINGS
+from rog_models.steps import LOCOMOTION, STAND, WALK
 
 _OPENING = (
     r"(?:(?:please|now|just|first|next|finally|(?:can|could|would|will) you"
@@ -20,15 +21,17 @@ _WORDINGS = {
     STAND: r"(?:(?:stand|wait|idle|pause)s?|stays?(?= )|stops?(?: walking| moving)?)"
     r"(?: (?:still|there|here|idle|put|(?:for )?a (?:moment|while)|where you are))*",
 }
-_PATTERNS = {action: re.compile(rf"{_OPENING}(?:{wording})(?: please)?") for action, wording in _WORDINGS.items()}
+_PATTERNS = {
+    action: re.compile(rf"{_OPENING}(?:{wording})(?: please)?") for action, wording in (_WORDINGS | WORDINGS).items()
+}
 _JOIN = re.compile(r"((?:(?:[,.;!?]|\b(?:and|then|after that)\b)\s*)+)", re.IGNORECASE)
 
 
 class Part(NamedTuple):
-    """A clause that asks to walk or stand, or else the clauses between two such."""
+    """A clause that one of the patterns reads, or else the clauses between two such."""
 
     text: str
-    action: str | None  # None if it is about the object.
+    action: str | None  # None if it is left to the tagger and the grammar.
     is_later: bool  # Whether its words put it after the part before. With "and" alone, both may be meant at once.
 
     @property
@@ -52,4 +55,4 @@ def parts_of(text: str) -> list[Part]:
 def needs_no_object(texts: Sequence[str]) -> bool:
     """Whether these commands only ask to walk or to stand."""
     parts = [part for text in texts for part in parts_of(text)]
-    return bool(parts) and all(part.action for part in parts)
+    return bool(parts) and all(part.action in LOCOMOTION for part in parts)

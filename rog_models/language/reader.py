@@ -16,12 +16,13 @@ from rog_models.files import StrPath, written_whole
 from rog_models.language import refusals, roles
 from rog_models.language.clip import ClipText
 from rog_models.language.grammar import parse
+from rog_models.language.holding import HAND_OVER, LIFT, object_name, only_moves, only_picks_up, only_raises
 from rog_models.language.locomotion import parts_of
 from rog_models.language.nouns import are_things
 from rog_models.language.refusals import quoted
 from rog_models.language.tagger import UNKNOWN, Tagger, word_features
 from rog_models.language.words import Span, Word, respelled, spans_of, split_words
-from rog_models.steps import LOCOMOTION, WALK, Step
+from rog_models.steps import HOLD, HOLD_OUT, HOLDING, LET_GO, LOCOMOTION, PICK_UP, WALK, Step
 
 FORMAT_VERSION = 1
 MAX_ACTIONS = 12
@@ -53,33 +54,59 @@ class CommandReader:
             raise self._refusal(f"The command is {command!r:.80}, not a text or a list of texts.")
         if (length := sum(map(len, texts))) > MAX_CHARACTERS:
             raise self._refusal(f"The command has {length:,} characters and the limit is {MAX_CHARACTERS:,}.")
+        parts = [part for text in texts for part in parts_of(text)]
         try:
-            return self._handling(texts)
+            steps = self._handling(texts)
         except CommandError:
-            if not any(part.action for text in texts for part in parts_of(text)):
+            if not any(part.action for part in parts):
                 raise
-        return self._with_locomotion(texts)
+            return self._with_patterns(texts)
+        return self._with_endings(steps, texts[-1]) if len(texts) == len(steps) else steps
 
-    def _with_locomotion(self, texts: Sequence[str]) -> list[Step]:
-        """For a command of which some clauses only ask to walk or stand. The others are read run by run."""
+    def _with_endings(self, steps: list[Step], text: str) -> list[Step]:
+        """For steps whose last is all of this text: a lift may be only a picking up, or only a move."""
+        if steps[-1].action != LIFT:
+            return steps
+        last = replace(steps[-1], action=PICK_UP if only_picks_up(text) else LIFT, may_push=only_moves(text))
+        return [*steps[:-1], last]
+
+    def _with_patterns(self, texts: Sequence[str]) -> list[Step]:
+        """For a command of which some clauses only ask to walk, stand or hold. The others are read run by run."""
         parts = [(part, index == 0) for text in texts for index, part in enumerate(parts_of(text))]
         steps: list[Step] = []
         for index, (part, starts_text) in enumerate(parts):
             before, following = parts[index - 1][0], parts[index + 1 : index + 2]
             if part.action is None:
-                steps += self._handling([part.text])
+                own = self._handling([part.text])
+                steps += self._with_endings(own, part.text) if len(own) == 1 else own
                 continue
             if not self.can_walk:
                 raise self._refusal(f'The command asks for "{part.action}", which these weights were not trained on.')
-            if not starts_text and before.action is None and not re.search(r"\bdown\b", before.text, re.IGNORECASE):
-                is_raised = "lift" in steps[-1].action and not re.search(r"\bcarr", before.text, re.IGNORECASE)
-                if is_raised or not (part.is_later or part.leaves):
-                    raise self._refusal(refusals.cannot_honour(part.text, "hold"))
+            is_open = not starts_text and before.action is None and not re.search(r"\bdown\b", before.text, re.I)
+            if is_open and steps[-1].action == LIFT and (part.action not in LOCOMOTION or only_raises(before.text)):
+                steps[-1] = replace(steps[-1], action=PICK_UP, may_push=False)
+                steps += [Step(WALK)] * (not only_raises(before.text) and part.action == HOLD)
+            elif (
+                is_open
+                and steps[-1].action != PICK_UP
+                and not (part.action in LOCOMOTION and (part.is_later or part.leaves))
+            ):
+                raise self._refusal(refusals.cannot_honour(part.text, "hold"))
+            if part.action not in LOCOMOTION:
+                self._check_name(part.text, texts)
             is_approach = part.action == WALK and not part.leaves and following and following[0][0].action is None
-            steps += [] if is_approach else [Step(part.action)]  # Handling the object begins by walking up to it.
+            is_approach = is_approach and not (steps and steps[-1].action in HOLDING)
+            actions = [HOLD_OUT, LET_GO] if part.action == HAND_OVER else [] if is_approach else [part.action]
+            steps += map(Step, actions)  # Handling the object begins by walking up to it.
         if len(steps) > MAX_ACTIONS:
             raise self._refusal(f"The command asks for more than {MAX_ACTIONS} actions. Split it.")
         return steps
+
+    def _check_name(self, clause: str, texts: Sequence[str]) -> None:
+        """Refuse a clause whose words for the object are no name, or not the name that the command began with."""
+        if name := object_name(clause):
+            first = next(filter(None, map(object_name, texts)), name)
+            self._handling([f"lift {first}, then lift {name}"])
 
     def _handling(self, texts: Sequence[str]) -> list[Step]:
         """For texts that are about the object."""

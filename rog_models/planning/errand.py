@@ -18,6 +18,7 @@ from rog_models.geometry.rotations import composed
 from rog_models.geometry.shape import Shape
 from rog_models.planning.exits import ALL_SIDES, SQUARE_SIDES, Exit, Exits
 from rog_models.planning.footprint import Floats
+from rog_models.planning.grasps import cart_sides
 from rog_models.planning.onset import Onset
 from rog_models.planning.router import YAWS
 from rog_models.planning.sides import approach_yaws, held_side
@@ -120,7 +121,7 @@ class _Errand:
         exits = self.exits
         if self.onset.is_holding:
             return exits.of(self._start, [exits.yaws.index(held_side(self.onset, self.request))], sliding, leaving=True)
-        suited = approach_yaws(self._shape, exits.skill)
+        suited = cart_sides(self.request, self.step) or approach_yaws(self._shape, exits.skill)
         person = None if self.onset.person is None else self.request.world.in_world(self.onset.person)
 
         def cost(each: Exit) -> float:

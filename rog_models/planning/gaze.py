@@ -19,7 +19,7 @@ def gaze_of(segment: Segment, height: float, rng: np.random.Generator) -> Tensor
     ahead = segment.person[(frames + PLANNING.look_ahead).clamp_max(segment.frames - 1)]
     walking = smoothed(dilated(1 - segment.planted.amin(-1), 8), 8)
     hold = segment.hold
-    if hold is None:
+    if hold is None and segment.carry is None:
         ahead[:, 2] += (1 - walking) * PLANNING.glance * wandering(segment.frames, 1, rng)[:, 0]
     target = composed(ahead, torch.tensor([PLANNING.look_distance, 0, 0]))
     target[:, 2] = PLANNING.look_height * height
@@ -29,6 +29,18 @@ def gaze_of(segment: Segment, height: float, rng: np.random.Generator) -> Tensor
         centre = composed(segment.placed[0], segment.shape.bounds.mean(0))
         centre[2] = segment.shape.in_box(torch.tensor([0.5, 0.5, 0.75]))[2]
         target, share = target.lerp(centre, noticed[:, None]), share.lerp(torch.tensor(PLANNING.stare_share), noticed)
+    if (carry := segment.carry) is not None:  # At the place where it is taken, and at the one where it is left.
+        for frame, fading in (carry.start, 20), (carry.stop, 10):
+            if frame is not None:
+                clock, centre = (
+                    frames - segment.lead - frame,
+                    carry.anchor[frame] + carry.R_world_object[frame] @ carry.centre,
+                )
+                noticed = ease((clock + PLANNING.look_before) / 20) * (1 - ease(clock / fading))
+                target, share = (
+                    target.lerp(centre, noticed[:, None]),
+                    share.lerp(torch.tensor(PLANNING.stare_share), noticed),
+                )
     return torch.cat([target, share[:, None]], -1)
 
 

@@ -36,7 +36,12 @@ class Onset:
         if previous.ends_holding:
             onset = replace(onset, is_holding=True, velocity=_velocity(previous.object, 3), lead=LEAD)
             return replace(onset, object=onset.object + onset.remaining(1)[-1])
+        return cls.of_person(previous, shape)
 
+    @classmethod
+    def of_person(cls, previous: Motion, shape: Shape) -> "Onset":
+        """With the person as what moves, whatever they hold."""
+        onset = cls(previous.object[-1], previous.person[-1], previous)
         upright = rest_positions(previous.offsets.numpy())[HEAD, 2]
         if (stoop := (upright - previous.joints[-1, HEAD, 2]).item()) > PLANNING.stoop:
             feet = previous.joints[-1, ANKLES, :2].mean(0)

@@ -11,23 +11,31 @@ from numpy.random import Generator as Rng
 from torch import Tensor
 
 from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS
+from rog_models.body.weight import HEAVIEST, strength
+from rog_models.contacts import HANDS
 from rog_models.errors import SceneError
 from rog_models.geometry.paths import arc_length, smooth_path
 from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.shape import NO_SHAPE, Shape
+from rog_models.geometry.voxels import SILL
+from rog_models.grasp import Grasp
 from rog_models.motion import Motion
+from rog_models.options import LONGEST_DURATION
+from rog_models.planning.carrying import CarryPlanner, is_planned_carry
 from rog_models.planning.errand import errand
+from rog_models.planning.following import following
 from rog_models.planning.footfalls import Stepping
 from rog_models.planning.footprint import Footprint, object_discs
 from rog_models.planning.gaze import gaze_of, sway
+from rog_models.planning.grasps import grasps_for
 from rog_models.planning.onset import Onset
 from rog_models.planning.paths import object_poses, walking_poses
 from rog_models.planning.router import Router
 from rog_models.planning.sides import approach_yaws, best_side, held_side
 from rog_models.planning.timing import Route, Walker, stand_by
-from rog_models.planning.tuning import PLANNING, ROUTING
+from rog_models.planning.tuning import CARRYING, PLANNING, ROUTING
 from rog_models.planning.walks import braked, facing_the_way, from_pose, halting_if_tight, person_router, stroll, walk
-from rog_models.request import LONGEST_DURATION, NEAREST_PERSON, Request
+from rog_models.request import NEAREST_PERSON, Request
 from rog_models.segment import Segment, style_of
 from rog_models.signals import dilated, smoothed
 from rog_models.skills import SHORT_MOVE, SKILLS, Action
@@ -50,6 +58,11 @@ def free_segments(request: Request, step: Step, count: int, rng: Rng) -> list[Se
 
 def legs(request: Request, step: Step, previous: Motion | None, rng: Rng) -> list[Step]:
     """The steps that carry one out. In a world, an object may have to be drawn out first, or pushed in last."""
+    if step.is_carry or is_planned_carry(request, step, previous):
+        return [replace(step, is_carry=True)]
+    level = request.first_spot[2] if previous is None else previous.anchor[-1, 2].item()
+    if step.action in request.actions and level > SILL and not (previous is not None and previous.ends_holding):
+        raise SceneError(f"To {step.action} the object, it must stand on the floor; it is {level:.2f} m up. Carry it.")
     if not request.world.parts or step.action not in request.actions or step.is_implied:
         return [step]
     return errand(request, step, _onset(request, previous), rng)
@@ -58,12 +71,13 @@ def legs(request: Request, step: Step, previous: Motion | None, rng: Rng) -> lis
 def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Segment:
     """The segment for a step, which continues `previous` if there is one. What the step leaves open is drawn."""
     shape, action, height = request.object.shape, request.actions.get(step.action), request.height
-    onset = _onset(request, previous)
     size = math.sqrt(height / DEFAULT_HEIGHT)  # As for a pendulum, a taller person is quicker and has slower steps.
     stepping = Stepping(size * rng.uniform(*PLANNING.step_periods), int(rng.integers(2)))
-    walker = Walker(
-        request.can_walk, step.pace * size**0.5 * rng.uniform(*PLANNING.own_paces), stepping, rng.uniform(0, math.tau)
-    )
+    pace = step.pace * size**0.5 * rng.uniform(*PLANNING.own_paces)
+    walker = Walker(request.can_walk, pace, stepping, rng.uniform(0, math.tau))
+    if step.is_carry:
+        return _carry(request, step, previous, walker, rng)
+    onset = _onset(request, previous)
     if action is None:
         yaw = next(iter(shape.sides))
         routes, usual = _walks(request, step, shape.sides[yaw], walker, _turned(onset, yaw), rng)
@@ -77,7 +91,13 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
         routes, usual = _handlings(
             step, action, shape.sides.get(yaw) or shape.all_sides[yaw], walker, _turned(onset, yaw), rng
         )
-    segment = _timed(routes, usual, step, request.limits.farthest_goal)
+    grasp = None
+    if action is not None and request.can_walk:
+        routes, grasp = _with_hands(request, step, routes, yaw, onset)
+    segment = replace(_timed(routes, usual, step, request.limits.farthest_goal), grasp=grasp)
+    if action is None:
+        level = request.first_spot[2] if previous is None else previous.anchor[-1, 2].item()
+        segment = replace(segment, level=level * (level > SILL))
     start = routes(usual).walk[0] if request.person is None or request.person.isnan().any() else request.person
     if step.action == STAND:
         swaying = composed(segment.person, sway(segment.frames, rng))
@@ -88,11 +108,42 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
     return replace(
         segment,
         approach_yaw=yaw,
-        style=style_of(*rng.uniform(*np.transpose(PLANNING.styles)).tolist()),
+        style=_style(rng),
         gaze=gaze_of(segment, height, rng),
         person_start=None if previous is not None or (action and request.person is None) else start,
         person_goal=segment.person[-1] if action is None and step.via is not None else None,
     )
+
+
+def _carry(request: Request, step: Step, previous: Motion | None, walker: Walker, rng: Rng) -> Segment:
+    """The segment for a step whose object's poses are planned or given."""
+    if step.poses is None:
+        segment = CarryPlanner(request, step, previous, rng).route().timed(walker)
+    else:
+        segment = following(request, step, previous, walker, rng)
+    return replace(
+        segment,
+        style=_style(rng),
+        gaze=gaze_of(segment, request.height, rng),
+        person_start=request.person if previous is None else None,
+    )
+
+
+def _with_hands(request: Request, step: Step, routes: Routes, yaw: float, onset: Onset) -> tuple[Routes, Grasp | None]:
+    """With the hands that are asked for, at the pace that the weight allows; and their grasp, if it is decided."""
+    carries, hands = request.actions[step.action].skill.carries, HANDS
+    grasp = None if carries or onset.is_holding else grasps_for(request, step).pushing(yaw)
+    if onset.is_holding and onset.previous is not None:
+        hands = tuple(hand for hand, on in zip(HANDS, onset.previous.touching[-1], strict=False) if on > 0.5)
+    elif grasp is not None or step.hands in ("left", "right"):
+        hands = tuple(HANDS[hand] for hand in grasp.hands) if grasp else (f"{step.hands}_hand",)
+    heaviest = (HEAVIEST if carries else CARRYING.heaviest_slid) * strength(request.height)
+    effort = 1 - CARRYING.slowing * min(request.mass / heaviest, 1)
+    return (lambda distance: replace(routes(distance), hands=hands, effort=effort)), grasp and grasp.turned(yaw)
+
+
+def _style(rng: Rng) -> Tensor:
+    return style_of(*rng.uniform(*np.transpose(PLANNING.styles)).tolist())
 
 
 def _onset(request: Request, previous: Motion | None) -> Onset:

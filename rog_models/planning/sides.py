@@ -7,6 +7,7 @@ from numpy.random import Generator as Rng
 from rog_models.geometry.paths import arc_length
 from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.shape import Shape
+from rog_models.planning.grasps import cart_sides
 from rog_models.planning.onset import Onset
 from rog_models.planning.tuning import PLANNING, ROUTING
 from rog_models.request import Request
@@ -42,7 +43,7 @@ def best_side(step: Step, skill: Skill, onset: Onset, request: Request, rng: Rng
     """On an empty floor: the one from which the person faces along the path, or else the one nearest to them."""
     if onset.is_holding:
         return held_side(onset, request)
-    yaws = approach_yaws(request.object.shape, skill)
+    yaws = cart_sides(request, step) or approach_yaws(request.object.shape, skill)
     if step.path is not None and arc_length(step.path)[-1] >= SHORT_MOVE:
         facing = (step.path[1] - step.path[0]) * (-1 if skill.backwards else 1)
         return _nearest(yaws, math.atan2(facing[1], facing[0]) - onset.object[2].item())

@@ -1,7 +1,7 @@
 """Laying a step out in time: walk up, reach, move the object along its path, let go and stand. Or only walk."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -45,6 +45,31 @@ class Walker:
         """Frames that easing adds at either end of a move."""
         return round(2 * self.easing)
 
+    def times(self, poses: Tensor) -> Tensor:
+        """(N,): the frames in which they reach each pose of a walk."""
+        return self.uneven(_frames_along(poses, self.speeds, PLANNING.turning) / self.pace)
+
+    @property
+    def speeds(self) -> tuple[float, ...]:
+        return PLANNING.walking if self.can_walk else (PLANNING.shuffling,) * 3
+
+    def along(self, poses: Tensor, pace: float, times: Tensor | None = None) -> Tensor:
+        """The poses frame by frame, from rest to rest. Time is eased, and not position, so that no corner is cut."""
+        if not _moves(times := self.times(poses) if times is None else times):
+            return poses[-1:]
+        total, margin = times[-1].item() / pace, self.margin
+        clock = smoothed(torch.arange(-margin, math.ceil(total) + margin + 1.0).clamp(0, total), self.easing)
+        clock = (clock - clock[0]) / (clock[-1] - clock[0]) * total
+        return resampled(poses, times.numpy() / pace, clock.numpy())
+
+    def segment(self, person: Tensor, shape: Shape, onset: Onset) -> Segment:
+        """For a walk through (lead + T, 3) floor poses, with its steps and nothing else."""
+        lead, frames = onset.lead, len(person)
+        before = torch.ones(lead + 1, 2) if onset.previous is None or not lead else onset.previous.planted
+        planted = torch.cat([before[-lead - 1 : -1], self.stepping.planted(person[lead:], before)])
+        parts = person, person, frames, tuple(contacts_from(planted, FEET, "world")), torch.zeros(frames, 3)
+        return Segment(frames, shape, torch.zeros(3), 0.0, *parts, previous=onset.previous, lead=lead)
+
 
 @dataclass(frozen=True)
 class Route:
@@ -56,6 +81,8 @@ class Route:
     shape: Shape  # In the approach frame.
     walk: Tensor  # (N, 3): the person's floor poses, with empty hands
     carry: Tensor  # (M, 3): the approach frame's, after that
+    hands: tuple[str, ...] = HANDS
+    effort: float = 1.0  # The share of its usual speed that the weight leaves to the object.
 
     def frames_at(self, pace: float) -> float:
         """About how many frames the step takes."""
@@ -68,9 +95,8 @@ class Route:
     def timed(self, pace: float, frames: int | None = None) -> Segment:
         """The planned segment. The person stands still for whatever is left of `frames`."""
         onset, walker, lead = self.onset, self.walker, self.onset.lead
-        walk, carry = (
-            self._traversed(*each) for each in zip((self.walk, self.carry), self._times, (pace, pace), strict=True)
-        )
+        walk, carry = walker.along(self.walk, pace, self._times[0]), walker.along(self.carry, pace, self._times[1])
+        carry = carry.expand(PLANNING.shortest_hold, 3) if len(carry) == 1 else carry
         arrival = onset.wait + len(walk) - 1
         grasp, sets_off = self._grasp(arrival), self._sets_off(arrival)
         release = max(sets_off + len(carry), onset.frames) + self._pick_up
@@ -87,16 +113,18 @@ class Route:
             beside = composed(placed, T_object_person)
             person = beside if onset.is_holding else person + beside - beside[0]
             first = None if grasp is None else lead + grasp
-            contacts = [Contact(hand, "object", first, lead + release) for hand in HANDS]
+            contacts = [Contact(hand, "object", first, lead + release) for hand in self.hands]
         person = person - remaining * (not onset.is_holding)
 
-        before = torch.ones(lead + 1, 2) if onset.previous is None or not lead else onset.previous.planted
-        planted = torch.cat([before[-lead - 1 : -1], walker.stepping.planted(person[lead:], before)])
-        contacts += contacts_from(planted, FEET, "world")
-        track = composed(person, inverted(T_object_person)) if walker.can_walk else placed
-        told_until = lead + frames if walker.can_walk else arrival
-        parts = self.shape, placed[lead], 0.0, track, person, told_until, tuple(contacts), placed
-        return Segment(lead + frames, *parts, previous=onset.previous, lead=lead)
+        walked = walker.segment(person, self.shape, onset)
+        return replace(
+            walked,
+            start=placed[lead],
+            track=composed(person, inverted(T_object_person)) if walker.can_walk else placed,
+            arrival=lead + frames if walker.can_walk else arrival,
+            contacts=(*contacts, *walked.contacts),
+            placed=placed,
+        )
 
     def _grasp(self, arrival: int) -> int | None:
         """The frame of the grasp. For an object that is already held, it is as long ago as the lift has come far."""
@@ -128,27 +156,17 @@ class Route:
     @cached_property
     def _times(self) -> tuple[Tensor, Tensor]:
         walker, action, pace = self.walker, self.action, self.walker.pace
-        speeds = PLANNING.walking if walker.can_walk else (PLANNING.shuffling,) * 3
-        walk = walker.uneven(_frames_along(self.walk, speeds, PLANNING.turning) / pace)
+        speeds, walk = walker.speeds, walker.times(self.walk)
         if action is None:
             return walk, torch.zeros(1)
         is_light_work = walker.can_walk and action.skill.carries and not action.skill.overhead
-        speed = max(action.speed, PLANNING.carrying * is_light_work)
+        speed = max(action.speed, PLANNING.carrying * is_light_work) * self.effort
         circling = PLANNING.sidestepping / -stand_by(self.shape)[0].item()
         carry = _frames_along(self.carry, (speed,) * 3, circling)
         if walker.can_walk:  # Nor do the legs go sideways or backwards faster than with empty hands.
             legs = _frames_along(composed(self.carry, stand_by(self.shape)), speeds, PLANNING.turning)
             carry = differences(torch.stack([carry, legs], -1)).amax(-1).cumsum(0)
         return walk, walker.uneven(carry / pace)
-
-    def _traversed(self, poses: Tensor, times: Tensor, pace: float) -> Tensor:
-        """The poses frame by frame, from rest to rest. Time is eased, and not position, so that no corner is cut."""
-        if not _moves(times):
-            return poses[-1].expand(PLANNING.shortest_hold if poses is self.carry else 1, 3)
-        total, margin = times[-1].item() / pace, self.walker.margin
-        clock = smoothed(torch.arange(-margin, math.ceil(total) + margin + 1.0).clamp(0, total), self.walker.easing)
-        clock = (clock - clock[0]) / (clock[-1] - clock[0]) * total
-        return resampled(poses, times.numpy() / pace, clock.numpy())
 
 
 def stand_by(shape: Shape) -> Tensor:

@@ -161,3 +161,100 @@ class RoutingTuning(NamedTuple):
 
 
 ROUTING = RoutingTuning()
+
+
+class GraspingTuning(NamedTuple):
+    """Lengths of the body are those of the default height. A cost is in metres of easy walking."""
+
+    # What goes in one hand.
+    light: float = 3.0  # Kilograms, without a handle to hang by.
+    small: float = 0.24
+    largest_cup: float = 0.55  # With a handle at its side.
+    largest_with_handles: float = 2.0
+    widest_wrap: tuple[float, float] = 0.14, 0.095  # Along the fingers, and between them and the thumb.
+    widest_pinch: float = 0.13
+    lowest_palm: float = 0.05  # Over the support, when the hand is on its side.
+    hand_width: float = 0.09
+    # Handles.
+    hanging_slant: float = 0.15  # Radians by which a handle may be off the plumb line of the centre of mass.
+    tallest_hanging: float = 0.52  # As a share of the body's height.
+    cup_bearing: float = 1.95  # Of a handle from the direction that the person faces, towards the hand's side.
+    pan_bearing: float = 2.9
+    rail_heights: tuple[float, float] = 0.36, 0.78  # Of a bar to push by, as shares of the body's height.
+    rail_depth: float = 0.12  # From the near face.
+    rail_drop: float = 0.15  # From the top.
+    shortest_rail: float = 0.16
+    rail_spread: float = 0.2  # From the middle to each hand.
+    cart: tuple[float, float] = 0.62, 1.08  # What is longer or taller is worth walking round, to its bar.
+    # Clamping.
+    handy: float = 0.47  # The best height for the hands, as a share of the body's.
+    deepest: float = 0.32  # From the near face.
+    easy_width: float = 0.3  # From the middle to each hand,
+    widest: float = 0.55  # and at most.
+    facing_reward: float = 0.07  # Metres, for a surface that faces the palm.
+    safe_squeeze: float = 5.5
+    # Costs.
+    handle_cost: float = -6.0
+    wrap_cost: float = -3.0
+    left_cost: float = 0.25
+    squeeze_cost: float = 0.12
+    worst_given: float = 1.0  # Above the best way to take the user's grips.
+
+
+GRASPING = GraspingTuning()
+
+
+class CarryingTuning(NamedTuple):
+    """For an object whose poses are planned. Lengths of the body are shares of its height, unless they say metres."""
+
+    heavy: float = 9.0  # Kilograms. From here on a lift is planned, so that the weight shows.
+    heaviest_slid: float = 80.0  # Kilograms. A push or a pull gets no slower beyond this.
+    # The carrying pose; a pair is for a light object and for the heaviest.
+    palm_heights: tuple[float, float] = 0.6, 0.53
+    palm_reaches: tuple[float, float] = 0.2, 0.13
+    overhead: tuple[float, float] = 0.12, 1.03  # The palms' reach and height.
+    hanging: tuple[float, float] = 0.02, 0.445
+    aside: float = 0.1  # Of one hand, in front.
+    hips: float = 0.125  # From the middle to a hanging object.
+    fronts: tuple[tuple[float, float], ...] = (0.36, 0.205), (0.52, 0.115)  # For an underside's height, the room ahead.
+    closer: float = 0.02  # For the heaviest.
+    least_lift: float = 0.16  # Metres.
+    offered: tuple[float, float] = 0.3, 0.63  # The palms' reach and height, when it is held out.
+    slowing: float = 0.4  # The share by which the heaviest object slows the walk and the lift.
+    speed: float = 0.88  # Of a walk with both hands full, as a share of one with empty hands.
+    # Standing to take it or to leave it: for the palms' height, their easy reach and their longest.
+    reaches: tuple[tuple[float, float, float], ...] = (
+        (0.0, 0.2, 0.3),
+        (0.25, 0.22, 0.39),
+        (0.5, 0.22, 0.45),
+        (0.8, 0.24, 0.41),
+        (1.0, 0.2, 0.35),
+        (1.1, 0.17, 0.28),
+        (1.17, 0.15, 0.2),
+    )
+    twists: tuple[float, float] = 1.05, 0.4  # Radians by which the object may be turned in one hand, and in two.
+    reach_cost: float = 5.0  # For each metre beyond the easy reach,
+    twist_cost: float = 1.2  # each radian,
+    spot_cost: float = 0.5  # and each spot down the list.
+    retry_noise: float = 0.8  # On the costs, for each attempt that has failed.
+    stands_tried: int = 14  # At each end, for each grasp,
+    stands_kept: int = 3  # of which so many are offered to the router.
+    grasps_tried: int = 8
+    # From a support to the carrying pose.
+    clears: tuple[float, ...] = 0.05, 0.018  # Metres by which it is first lifted.
+    moving_speed: float = 0.75  # Metres a second.
+    least_frames: int = 22
+    settling: int = 5  # Frames between the grasp and the lift.
+    stoop_frames: tuple[int, int] = 20, 40  # To reach for it: at a good height, and down to the floor.
+    usual_way: float = 1.5  # Metres, without a goal.
+    # Following a given path.
+    fastest: float = 2.5  # m/s of the object,
+    fastest_spin: float = 9.0  # rad/s.
+    fastest_walk: float = 1.9  # and of the person.
+    hardest: float = 25.0  # m/s² of the object.
+    most_tilt: float = 1.9  # Radians.
+    slack: float = 0.07  # By which the person may lag or lead their place behind the palms.
+    following_blur: float = 9.0  # Frames.
+
+
+CARRYING = CarryingTuning()

@@ -14,6 +14,7 @@ from rog_models.body.kinematics import rotated_by, rotvecs_between
 from rog_models.body.skeleton import PALMS, TOES, WRISTS
 from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres, arms_and_bulk, both_legs
 from rog_models.geometry.shape import Shape
+from rog_models.grasp import Grasp
 from rog_models.motion import Motion
 from rog_models.signals import dilated, ease, interpolated, smoothed
 from rog_models.solve import collision, terms
@@ -39,13 +40,14 @@ class ContactProblem:
     mobility: Tensor  # (T,) from 0 to 1: how far each frame's body may change
     bulk: tuple[str, ...]  # The parts of the body that stay outside the object's convex hull.
     room: Room | None = None
+    balance: Tensor | None = None  # (T, 3): where over the floor the centre of mass should be, and that term's share
 
     @classmethod
     def of(
         cls,
         motion: Motion,
         shape: Shape,
-        grips: HandPoses | None = None,
+        grips: HandPoses | Grasp | None = None,
         keep_first: bool = False,
         world: Surroundings = EMPTY_FLOOR,
         on_object: Collection[str] = (),
@@ -106,6 +108,16 @@ class ContactProblem:
         weight = gain * SOLVE.palm_facing_weight * self.hands.closeness[every]
         return terms.palms_facing(self.hands.normals[every], weight)
 
+    def _knuckles_along_bars(self, every: slice, gain: float) -> Term | None:
+        weight = gain * SOLVE.thumb_weight * self.hands.closeness[every] * self.hands.thumbs[every].norm(dim=-1)
+        return terms.thumbs_towards(self.hands.thumbs[every], weight) if weight.any() else None
+
+    def _balanced(self, every: slice, gain: float) -> Term | None:
+        if self.balance is None:
+            return None
+        places, share = self.balance[every, :2], self.balance[every, 2]
+        return terms.balanced(places, SOLVE.balance_play, gain * SOLVE.balance_weight * share)
+
     def _bulk_outside_hull(self, every: slice, gain: float) -> Term:
         return collision.outside_hull(Spheres.along(self.motion.offsets, *self.bulk), self.obstacle.at(every))
 
@@ -115,6 +127,9 @@ class ContactProblem:
         for hand, wrist in enumerate(WRISTS):
             closing = (SOLVE.free_hand_gap - SOLVE.holding_hand_gap) * holding[:, hand, None]
             gap[:, arms.bone == wrist] = SOLVE.free_hand_gap - closing
+            if self.hands.thumbs[0, hand].any():  # Its fingers curl, and are not where their spheres are.
+                fingers = (arms.bone == wrist) & (abs(arms.centre[:, 1]) > abs(self.motion.offsets[PALMS[0], 1].item()))
+                gap[:, fingers] -= SOLVE.deepest * holding[:, hand, None]
         return collision.outside_surface(arms, self.obstacle.at(every), self.shape.distances, gap)
 
     def _outside_world(self, every: slice, gain: float) -> Term | None:
@@ -138,7 +153,7 @@ class ContactProblem:
     COARSE_TERMS = (
         *FINE_TERMS,
         *(_palms_facing_surface, _bulk_outside_hull, _arms_outside_surface, _arms_outside_body),
-        _above_floor,
+        *(_above_floor, _knuckles_along_bars, _balanced),
     )
 
 

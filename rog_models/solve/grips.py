@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import PALM_DEPTH, PALMS, SHOULDERS, WRISTS
@@ -10,10 +11,11 @@ from rog_models.contacts import HANDS, contacts_from
 from rog_models.geometry.grid import Grid, field_at
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.vectors import ZERO, Vector, add, along, dot, norm, put, scaled, sub, unit, vector
+from rog_models.grasp import Grasp
 from rog_models.jit import Array, inner
 from rog_models.kernels import kernel
 from rog_models.motion import Motion
-from rog_models.signals import eased, smoothed
+from rog_models.signals import eased, runs, smoothed
 from rog_models.solve.room import Room, depths_in, moves_out
 from rog_models.solve.tuning import SOLVE
 
@@ -25,6 +27,7 @@ class HandTargets:
     palms: Tensor  # (T, 2, 3)
     normals: Tensor  # (T, 2, 3)
     closeness: Tensor  # (T, 2): 1 while holding, and falling to 0 before and after
+    thumbs: Tensor  # (T, 2, 3): the directions of the knuckles; zero for a hand that is free to spin
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,37 @@ class HandPoses:
 
 
 def hand_targets(
-    motion: Motion, shape: Shape, wanted: HandPoses, keep_first: bool = False, room: Room | None = None
+    motion: Motion, shape: Shape, wanted: HandPoses | Grasp, keep_first: bool = False, room: Room | None = None
 ) -> HandTargets:
     """A grip near the `wanted` pose for each hand contact of the motion, and the hands' paths to and from them.
 
-    With `keep_first`, a hand that holds on in the first frame keeps that grip.
+    With `keep_first`, a hand that holds on in the first frame keeps that grip. A `Grasp` is taken as it is.
     """
-    free, shoulders = HandPoses.of(motion), motion.in_object(motion.joints[:, SHOULDERS])
-    holds: list[tuple[int, int, int, int]] = []  # A hand, its start and stop, and the surface point that it is on.
+    free, thumbs = HandPoses.of(motion), torch.zeros(2, 3)
+    if isinstance(wanted, Grasp):
+        points, normals = (torch.from_numpy(each).float() for each in (wanted.palms, wanted.normals))
+        points, thumbs[list(wanted.hands)] = points - PALM_DEPTH * normals, torch.from_numpy(wanted.thumbs).float()
+        spans = ((hand, row, runs(motion.touching[:, hand] > 0.5)) for row, hand in enumerate(wanted.hands))
+        holds = [(hand, *span, row) for hand, row, own in spans for span in own]
+    else:
+        points, normals, holds = shape.points, shape.normals, _holds(motion, shape, free, wanted, keep_first, room)
+    palms, normals, closeness = _closed_in(
+        free.palms, free.normals, points, normals, np.array(holds, int).reshape(-1, 4)
+    )
+    palms += smoothed(_way_out(shape.distances, palms, closeness), 1.5) * (1 - closeness[..., None] ** 4)
+    palms = motion.from_object(palms)
+    for hand in range(2) if room else ():
+        moves = moves_out(room, palms[:, hand, None], np.full(1, 2 * SOLVE.hand_room, np.float32))
+        palms[:, hand] += smoothed(moves, 1.5) * (1 - closeness[:, hand, None] ** 4) * (not isinstance(wanted, Grasp))
+    return HandTargets(palms, normals @ motion.R_world_object.mT, closeness, thumbs @ motion.R_world_object.mT)
+
+
+def _holds(
+    motion: Motion, shape: Shape, free: HandPoses, wanted: HandPoses, keep_first: bool, room: Room | None
+) -> list[tuple[int, int, int, int]]:
+    """For each contact: the hand, its start and stop, and the surface point that it is on."""
+    shoulders = motion.in_object(motion.joints[:, SHOULDERS])
+    holds: list[tuple[int, int, int, int]] = []
     for contact in contacts_from(motion.touching[:, :2], HANDS, "object"):
         hand, (start, stop) = HANDS.index(contact.site), contact.span(len(motion))
         if keep_first and start == 0:
@@ -68,14 +94,7 @@ def hand_targets(
         holds.append(
             (hand, start, stop, _most_open(shape.points, shape.normals, shape.distances, best, costs, seen_from))
         )
-    held = np.array(holds, int).reshape(-1, 4)
-    palms, normals, closeness = _closed_in(free.palms, free.normals, shape.points, shape.normals, held)
-    palms += smoothed(_way_out(shape.distances, palms, closeness), 1.5) * (1 - closeness[..., None] ** 4)
-    palms = motion.from_object(palms)
-    for hand in range(2) if room else ():
-        moves = moves_out(room, palms[:, hand, None], np.full(1, 2 * SOLVE.hand_room, np.float32))
-        palms[:, hand] += smoothed(moves, 1.5) * (1 - closeness[:, hand, None] ** 4)
-    return HandTargets(palms, normals @ motion.R_world_object.mT, closeness)
+    return holds
 
 
 @inner

@@ -10,7 +10,7 @@ from rog_models.geometry.vectors import ZERO, Vector, cross, put, scaled
 from rog_models.jit import Array, inner
 from rog_models.kernels import array_of, kernel
 
-MOST_RESIDUALS = 48  # In a frame, from all terms.
+MOST_RESIDUALS = 56  # In a frame, from all terms.
 
 
 class Pose(NamedTuple):

@@ -6,13 +6,18 @@ import torch
 from torch import Tensor
 
 from rog_models.body.kinematics import rotated_by, rotvecs_between
+from rog_models.body.skeleton import HEEL, body_height
+from rog_models.body.weight import body_mass, centre_of_mass
+from rog_models.contacts import HANDS
 from rog_models.geometry.rotations import composed, exp, inverted, log, wrapped
 from rog_models.geometry.shape import Shape
+from rog_models.grasp import Carry
 from rog_models.motion import Motion
 from rog_models.segment import Segment
 from rog_models.signals import dilated, ease, smoothed
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.gaze import looking
+from rog_models.solve.posture import with_arm_hanging
 from rog_models.solve.resting import settle, steadied
 from rog_models.solve.room import Room
 from rog_models.solve.tuning import SOLVE
@@ -23,14 +28,9 @@ def solve_segment(
     rough: Motion, segment: Segment, world: Surroundings, trust_steps: bool, retreat: float = 0.0
 ) -> Motion:
     """The clean motion, in the scene frame. While holding on, the person is first moved back by `retreat` metres."""
-    shape, before, goal = segment.shape, segment.previous, segment.placed[-1] if segment.is_planned else None
-    on_object = [contact for contact in segment.contacts if contact.on == "object"]
-    on_object = [contact._replace(start=None) if segment.starts_holding else contact for contact in on_object]
+    shape, before = segment.shape, segment.previous
     room = Room.along(segment.person[segment.lead :], world, segment.top) if world.parts else None
-    rough = rough if segment.leeway is None else steadied(rough, shape, segment.leeway[segment.lead :], segment.top)
-    motion = settle(rough, shape, segment.start, goal, world, on_object)
-    holding = smoothed(dilated(motion.touching.amax(-1), 12), 6)
-    motion = replace(motion, pelvis=motion.pelvis + retreat * holding[:, None] * motion.away)
+    motion = rough if segment.carry else _settled(rough, segment, world, retreat)
     if segment.gaze is not None:
         motion = looking(motion, segment.gaze[segment.lead :])
     if segment.person_goal is not None:
@@ -40,8 +40,35 @@ def solve_segment(
         before = first.body_moved(composed(segment.person_start, inverted(first.person[0])))
     if before is not None:
         motion = _continuing(before, motion, shape, world)
-    sites = {contact.site for contact in on_object}
-    return ContactProblem.of(motion, shape, None, before is not None, world, sites, trust_steps, room).solve()
+    sites = {contact.site for contact in segment.contacts if contact.on == "object"}
+    problem = ContactProblem.of(motion, shape, segment.grasp, before is not None, world, sites, trust_steps, room)
+    return replace(problem, balance=segment.carry and _balance(problem, segment.carry)).solve()
+
+
+def _settled(rough: Motion, segment: Segment, world: Surroundings, retreat: float) -> Motion:
+    """With the generator's object made to rest where it should, and an arm that is not wanted let down."""
+    shape, goal = segment.shape, segment.placed[-1] if segment.is_planned else None
+    on_object = [contact for contact in segment.contacts if contact.on == "object"]
+    on_object = [contact._replace(start=None) if segment.starts_holding else contact for contact in on_object]
+    rough = rough if segment.leeway is None else steadied(rough, shape, segment.leeway[segment.lead :], segment.top)
+    motion = settle(rough, shape, segment.start, goal, world, on_object)
+    if len(on_object) == 1:
+        motion = with_arm_hanging(motion, 1 - HANDS.index(on_object[0].site))
+    holding = smoothed(dilated(motion.touching.amax(-1), 12), 6)
+    pelvis = motion.pelvis + retreat * holding[:, None] * motion.away
+    return replace(motion, pelvis=pelvis, anchor=motion.anchor + torch.tensor([0, 0, segment.level]))
+
+
+def _balance(problem: ContactProblem, carry: Carry) -> Tensor:
+    """(T, 3), as in a `ContactProblem`: the body leans so that with its load it is centred where it is without."""
+    motion = problem.motion
+    R_world_foot = problem.feet.R_world_foot[..., 0]
+    over_feet = (problem.feet.toes - HEEL / 2 * R_world_foot).mean(1)[:, :2]
+    standing = smoothed(1 - dilated(1 - motion.planted.amin(-1), 6), 4)[:, None]
+    centre = centre_of_mass(motion.joints)[:, :2].lerp(smoothed(over_feet, 4), standing)
+    share = carry.load[:, None] / body_mass(body_height(motion.offsets.numpy()))
+    places = centre - share * (motion.from_object(carry.centre[None])[:, 0, :2] - centre)
+    return torch.cat([places, carry.engaged()[:, None]], -1)
 
 
 def _ended_at(goal: Tensor, motion: Motion) -> Motion:

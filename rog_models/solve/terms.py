@@ -4,11 +4,27 @@ import numpy as np
 
 from rog_models.body.kinematics import PARENT
 from rog_models.body.skeleton import ANKLES, WRISTS
-from rog_models.geometry.vectors import AXES, Vector, cross, dot, matrix, product, rotvec_of, sub, transposed, vector
+from rog_models.body.weight import MASS_SHARES
+from rog_models.geometry.vectors import (
+    AXES,
+    ZERO,
+    Vector,
+    along,
+    cross,
+    dot,
+    matrix,
+    norm,
+    product,
+    rotvec_of,
+    sub,
+    transposed,
+    vector,
+)
 from rog_models.jit import Array, inner
 from rog_models.solve.residuals import Pose, Residuals, move, term, twist
 
 _ANKLES, _WRISTS = np.array(ANKLES), np.array(WRISTS)
+_WAIST = 3  # The joint whose bone moves most like the centre of mass.
 
 
 @inner
@@ -48,3 +64,27 @@ def palms_facing(pose: Pose, residuals: Residuals, normals: Array, weight: Array
             error = cross(axes[2], vector(normals[t, hand]))
             for axis in range(2):
                 twist(residuals, t, bone, axes[axis], dot(axes[axis], error), np.float64(weight[t, hand]))
+
+
+@term
+def thumbs_towards(pose: Pose, residuals: Residuals, thumbs: Array, weight: Array) -> None:
+    """Spins both hands, so that their knuckles lie along (T, 2, 3) directions."""
+    for t in range(len(weight)):
+        for hand in range(2):
+            axes = transposed(matrix(pose.R_world_bone[t, _WRISTS[hand]]))
+            thumb = vector(thumbs[t, hand])
+            error = np.arctan2(dot(axes[1], thumb), dot(axes[0], thumb) + 1e-9)
+            twist(residuals, t, _WRISTS[hand], axes[2], error, np.float64(weight[t, hand]))
+
+
+@term
+def balanced(pose: Pose, residuals: Residuals, places: Array, play: float, weight: Array) -> None:
+    """Brings the body's centre of mass within `play` metres of (T, 2) places on the floor."""
+    for t in range(len(weight)):
+        centre = ZERO
+        for joint in range(len(MASS_SHARES)):
+            centre = along(centre, vector(pose.joints[t, joint]), np.float64(MASS_SHARES[joint]))
+        miss = places[t, 0] - centre[0], places[t, 1] - centre[1], 0.0
+        share = max(1 - play / max(norm(miss), 1e-6), 0.0)
+        for axis in range(2):
+            move(residuals, t, _WAIST, centre, AXES[axis], share * miss[axis], np.float64(weight[t]))

@@ -25,6 +25,18 @@ class SolveTuning(NamedTuple):
     sole_weights: tuple[float, float] = 6.0, 24.0
     palm_facing_weight: float = 7.0
     collision_weight: float = 125.0
+    thumb_weight: float = 4.0  # Of a hand's spin, where it closes round a bar.
+    balance_weight: float = 45.0
+    balance_play: float = 0.02  # By which the centre of mass may be off its place.
+    # The posture for a planned carry. Places of the hands are in shares of the body's height.
+    stride_blur: float = 12.0  # Removes the steps from a walk.
+    load_sway: float = 0.65  # The share of the pelvis's sway that a carried object follows.
+    easy_levels: tuple[float, float] = 0.43, 0.75  # Between these heights,
+    easy_reach: float = 0.22  # and up to so far ahead, a person need not bend;
+    easy_margin: float = 0.13  # so far beyond, they have the captured posture.
+    free_arm_share: float = 0.8  # By which a free arm keeps hanging while the trunk leans.
+    tiptoe: tuple[float, float] = 1.02, 0.1  # From this height, and over so much more, the heels rise
+    tiptoe_pitch: float = 0.5  # by this angle.
     # IDF guidance.
     field_weight: float = 60.0
     field_damping: float = 2.0  # Across the directions that distances tell little about.

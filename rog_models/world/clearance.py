@@ -1,16 +1,11 @@
 """How near a motion comes to the parts of its world. Voxels find the points that are near; the meshes measure those."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from rog_models.body.spheres import Spheres
-from rog_models.geometry.mesh import ObjectMesh
 from rog_models.geometry.rotations import about_z
 from rog_models.geometry.shape import NO_SHAPE, Shape
-from rog_models.geometry.surface import Surface
 from rog_models.geometry.vectors import vector
 from rog_models.geometry.voxels import SILL, Cells, blocks_of, may_touch, nearest_voxel
 from rog_models.jit import Array, Compiled
@@ -22,19 +17,20 @@ FAR = 0.05  # Metres. A wider gap counts as this one.
 OBJECT_POINTS = 250
 CROSSED = 0.6  # Two points whose winding numbers differ by more are on different sides of a surface.
 
-_SURFACES: "WeakKeyDictionary[ObjectMesh, Surface]" = WeakKeyDictionary()  # They outlast their parts' moves.
 
-
-def clearance(motion: Motion, shape: Shape, body: Spheres, world: Surroundings) -> float:
-    """Metres from the body or the object to the nearest part, over all frames; negative inside one.
+def clearance(
+    motion: Motion, shape: Shape, centres: torch.Tensor, radius: NDArray[np.float32], world: Surroundings
+) -> float:
+    """Metres from the body's (T, N) spheres or the object to the nearest part, over all frames; negative inside one.
 
     An object that starts inside a part is measured from that depth.
     """
     if not world.parts:
         return FAR
-    motion = motion.moved(world.T_world_scene)
+    motion, (x, y, yaw) = motion.moved(world.T_world_scene), world.T_world_scene
+    centres = centres @ about_z(yaw).T + torch.tensor([x, y, 0])
     pelvis = motion.pelvis.numpy()
-    least = _gaps(world, motion.centres(body).numpy(), body.radius, pelvis).min()
+    least = _gaps(world, centres.numpy(), radius, pelvis).min()
     moving = np.flatnonzero(np.r_[True, (motion.anchor.diff(dim=0) != 0).any(-1).numpy()])
     if shape is not NO_SHAPE and len(moving) > 1:
         points = motion.from_object(_points(shape)).numpy()[moving]
@@ -55,6 +51,13 @@ def object_gaps(
     points = points.numpy() + np.c_[poses[:, :2], heights].astype(np.float32)[:, None]
     hips = np.c_[people[:, :2], np.ones(len(people))].astype(np.float32)
     return _object_gaps(world, points, hips)
+
+
+def sphere_gaps(
+    centres: NDArray[np.floating], radius: NDArray[np.floating], outside: NDArray[np.floating], world: Surroundings
+) -> NDArray[np.float64]:
+    """(T,) metres for (T, N) spheres of the world, each frame with one point that is outside all parts."""
+    return _gaps(world, *(np.ascontiguousarray(each, np.float32) for each in (centres, radius, outside)))
 
 
 def _object_gaps(world: Surroundings, points: NDArray[np.float32], outside: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -86,8 +89,7 @@ def _distances(
     part: Part, points: NDArray[np.float32], outside: NDArray[np.float32], frames: NDArray[np.int64]
 ) -> NDArray[np.float64]:
     """Signed by winding numbers, of which only differences count, so that open and inside-out meshes work."""
-    if (surface := _SURFACES.get(part.mesh)) is None:
-        surface = _SURFACES[part.mesh] = Surface(part.mesh.vertices, part.mesh.faces)
+    surface = part.surface
     used, index = np.unique(frames, return_inverse=True)
     own, free = (torch.from_numpy(part.in_mesh(each)) for each in (points, outside[used]))
     nearest = surface.nearest(own)

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,25 +14,52 @@ from scipy.spatial.transform import Rotation
 
 from rog_models.errors import SceneError, WorldError
 from rog_models.geometry.mesh import ObjectMesh
+from rog_models.geometry.surface import Surface
 from rog_models.geometry.voxels import CEILING, Cells, layers_between, voxels_of
 from rog_models.world.floor_plan import plan_of
 
 WORLD_RANGE = 1000.0  # Metres from the origin, beyond which float32 loses a tenth of a millimetre.
 
+_SURFACES: "WeakKeyDictionary[ObjectMesh, Surface]" = WeakKeyDictionary()  # They outlast their parts' moves.
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, init=False)
 class Place:
-    """Where an anchor is: the centre of the bottom face of a mesh's bounding box. Metres and radians."""
+    """Where an anchor is: the centre of the bottom face of a mesh's bounding box. Metres and radians.
+
+    With `on`, the name of the part that bears it, the height may be left out, and so may x and y: they read as NaN,
+    and a free spot is chosen.
+    """
 
     x: float
     y: float
-    z: float = 0.0
-    yaw: float | None = None  # For a part, None is 0. For a goal, it leaves the yaw open.
+    z: float
+    yaw: float | None  # For a part, None is 0. For a goal, it leaves the yaw open.
+    on: str | None
 
-    def __post_init__(self) -> None:
-        for name, value in ((each.name, getattr(self, each.name)) for each in fields(self)):
-            if not (isinstance(value, Real) and math.isfinite(value)) and (name, value) != ("yaw", None):
+    def __init__(
+        self,
+        x: float | None = None,
+        y: float | None = None,
+        z: float | None = None,
+        yaw: float | None = None,
+        on: str | None = None,
+    ) -> None:
+        if not isinstance(on, str | None):
+            raise SceneError(f"A place's on must be the name of a part; got {on!r:.60}.")
+        given: dict[str, Any] = {"x": x, "y": y, "z": 0.0 if z is None and on is None else z}
+        for name, value in (*given.items(), ("yaw", 0 if yaw is None else yaw)):
+            is_left_out = on is not None and (value is None or value is math.nan)
+            if not is_left_out and not (isinstance(value, Real) and math.isfinite(value)):
                 raise SceneError(f"A place's {name} must be a finite number; got {value!r:.60}.")
+        given = {name: math.nan if value is None else value for name, value in given.items()}
+        if math.isnan(given["x"]) != math.isnan(given["y"]):
+            raise SceneError("A place has both x and y, or neither.")
+        self.__dict__.update(given, yaw=yaw, on=on)
+
+    @property
+    def is_open(self) -> bool:
+        return math.isnan(self.x)
 
     @classmethod
     def of(cls, given: "Place | Sequence[float]") -> "Place":
@@ -97,6 +126,13 @@ class Part:
     def in_mesh(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
         """(N, 3) points of the world, in the frame of its mesh."""
         return (points - self._position) @ self.R_world_part + self.mesh.anchor
+
+    @property
+    def surface(self) -> Surface:
+        """In the frame of its mesh."""
+        if (surface := _SURFACES.get(self.mesh)) is None:
+            surface = _SURFACES[self.mesh] = Surface(self.mesh.vertices, self.mesh.faces)
+        return surface
 
     @cached_property
     def voxels(self) -> Cells:

@@ -1,7 +1,6 @@
 """The world as one request sees it: without the object that is handled, and from the scene frame."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,9 @@ from torch.nn.functional import pad
 
 from rog_models.geometry.rotations import composed, inverted
 from rog_models.geometry.shape import Shape
-from rog_models.geometry.voxels import Cells, layers_between
+from rog_models.geometry.voxels import SILL, Cells, layers_between
 from rog_models.motion import Motion
+from rog_models.signals import runs
 from rog_models.world.floor_plan import joined, rooms
 from rog_models.world.part import Part
 
@@ -27,6 +27,11 @@ class Support(NamedTuple):
     size: Tensor  # (2,) metres, along its own X and Y
     height: float
 
+    @classmethod
+    def under(cls, anchor: Tensor) -> "Support":
+        """Just enough of one for an object that rests with its anchor at a point."""
+        return cls(pad(anchor[:2], (0, 1)), torch.full((2,), 0.004), anchor[2].item())
+
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
@@ -35,6 +40,14 @@ class Surroundings:
     supports: tuple[Support, ...] = ()
     parts: tuple[Part, ...] = ()
     T_world_scene: Tensor = field(default_factory=lambda: torch.zeros(3))
+    _plans: dict[tuple[tuple[Part, ...], int], Cells] = field(default_factory=dict, repr=False)  # Copies share them.
+
+    def bearing(self, motion: Motion) -> "Surroundings":
+        """With a support wherever the motion's object keeps quite still above the floor, with no hand on it."""
+        is_left = (motion.touching.amax(-1) < 0.5) & (motion.anchor[:, 2] > SILL)
+        rests = [motion.anchor[start:stop] for start, stop in runs(is_left)]
+        found = (Support.under(rest[0]) for rest in rests if (rest - rest[0]).abs().max() < 1e-3)
+        return replace(self, supports=(*self.supports, *found)) if rests else self
 
     def support_height(self, points: Tensor) -> Tensor:
         """(T,): the height of what lies under each of (T, 3) points."""
@@ -59,9 +72,9 @@ class Surroundings:
 
     def floor_plan(self, top: float) -> Cells:
         """Of all that is lower than `top` metres."""
-        if (layers := layers_between(0, top)) not in self._plans:
-            self._plans[layers] = joined([plan for part in self.parts if (plan := part.floor_plan(top))])
-        return self._plans[layers]
+        if (key := (self.parts, layers_between(0, top))) not in self._plans:
+            self._plans[key] = joined([plan for part in self.parts if (plan := part.floor_plan(top))])
+        return self._plans[key]
 
     def voxels(self, points: NDArray[np.floating], margin: float) -> Cells:
         """Those within a margin of the box round (N, 2) points of the world."""
@@ -72,10 +85,6 @@ class Surroundings:
         """The parts lower than `top` that are nearest to an (x, y) of the world, within a slack in metres."""
         found = [(rooms(plan, point).item(), part.name) for part in self.parts if (plan := part.floor_plan(top))]
         return [name for room, name in sorted(found)[:3] if room <= min(found)[0] + slack]
-
-    @cached_property
-    def _plans(self) -> dict[int, Cells]:
-        return {}
 
 
 EMPTY_FLOOR = Surroundings()

@@ -18,6 +18,8 @@ from rog_models.geometry.voxels import CEILING, SILL
 from rog_models.interaction import Interaction
 from rog_models.mesh_io.limits import MAX_PARTS
 from rog_models.world.part import WORLD_RANGE, Part, Place
+from rog_models.world.supports import Supports
+from rog_models.world.surroundings import Surroundings
 
 MAX_TRIANGLES = 10_000_000
 MAX_EXTENT = 200.0  # Metres along X and along Y, of all that is in a person's way.
@@ -101,9 +103,11 @@ class World:
         if not isinstance(name, str):
             raise WorldError(f"A part's name must be a text; got {name!r:.40}.")
         if isinstance(mesh, Part):
-            return self.holding(replace(mesh, name=name, place=mesh.place if place is None else Place.of(place)))
+            return self.holding(
+                replace(mesh, name=name, place=self._placed(name, mesh.mesh, mesh.place if place is None else place))
+            )
         own = whole_mesh(name, mesh)
-        return self.holding(Part(name, own, _own_place(own) if place is None else Place.of(place)))
+        return self.holding(Part(name, own, self._placed(name, own, _own_place(own) if place is None else place)))
 
     def holding(self, part: Part) -> "World":
         """With a part as it is, in place of any of its name."""
@@ -113,7 +117,14 @@ class World:
         """With a part's anchor at another place. Without a yaw, it keeps the one that it has."""
         part, place = self[name], Place.of(place)
         place = replace(place, yaw=part.place.yaw) if place.yaw is None else place
-        return self.holding(replace(part, place=place, origin=None))
+        return self.holding(replace(part, place=self._placed(name, part.mesh, place), origin=None))
+
+    def _placed(self, name: str, mesh: ObjectMesh, given: Place | Sequence[float]) -> Place:
+        """The place with all its numbers, if it is on another part."""
+        if (place := Place.of(given)).on is None:
+            return place
+        others = Surroundings(parts=tuple(part for part in self.parts if part.name != name))
+        return Place(*Supports(mesh, others).spots(repr(name), replace(place, on=self[place.on].name))[0].tolist())
 
     def without(self, name: str) -> "World":
         gone = self[name]

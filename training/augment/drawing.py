@@ -12,7 +12,7 @@ from rog_models.diffusion.conditions import walking_text
 from training.action_set import ActionSet
 from training.augment.examples import Augmenter, Drawn, Example
 from training.augment.objects import random_shape
-from training.augment.posture import Postures
+from training.augment.posture import postures_of
 from training.augment.tuning import AUGMENT
 from training.data.clip import Clip
 from training.walks.walk_set import WalkSet
@@ -75,7 +75,7 @@ class Chunk:
         scans = [clip.mesh for clip in {clip.object_name: clip for clip in clips}.values()]
         shapes = [random_shape(scans, rng) for _ in self.numbers[::EXAMPLES_A_SHAPE]]
         return Augmenter(
-            self.action_set.clips, self.action_set.actions, shapes, Postures.of(clips), self.config.stride, self.walks
+            self.action_set.clips, self.action_set.actions, shapes, postures_of(clips), self.config.stride, self.walks
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rog_models.body.postures import Postures
 from rog_models.body.skeleton import PALMS, TOES
 from rog_models.config import ModelConfig
 from rog_models.contacts import FEET, HANDS, Contact, contacts_from
@@ -24,7 +25,6 @@ from rog_models.solve.contact import ContactProblem
 from rog_models.solve.resting import settle
 from training.augment.legs import Piece
 from training.augment.objects import varied
-from training.augment.posture import Postures
 from training.augment.redirect import FAR, Legs, random_legs, redirected
 from training.augment.retarget import random_offsets, with_another_body, with_another_object
 from training.augment.tuning import AUGMENT

@@ -1,19 +1,19 @@
 """How people stand and bend when their hands work at a given height, as seen in the clips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from rog_models.body.kinematics import to_local, to_world
+from rog_models.body.postures import Postures
 from rog_models.body.skeleton import ANKLES, PALMS, TOES, body_height
 from rog_models.geometry.rotations import exp, inverted, log
 from rog_models.motion import Motion
-from rog_models.signals import interpolated
 from training.data.clip import Clip
 
-_LEVELS = torch.linspace(0.05, 0.7, 14)  # Of the palms, as shares of the body's height.
+_LEVELS, _USUAL_REACH = (0.05, 0.7), 0.22  # Of the palms, as shares of the body's height.
 
 
 def facing_angles(motion: Motion) -> Tensor:
@@ -26,28 +26,23 @@ def posed(motion: Motion, angles: Tensor, person: Tensor) -> Tensor:
     return replace(motion, R_world_bone=to_world(exp(angles))).body_moved(person).R_world_bone
 
 
-@dataclass(frozen=True)
-class Postures:
-    angles: Tensor  # (levels, 22, 3)
+def postures_of(clips: Sequence[Clip]) -> Postures:
+    """From the frames in which a hand holds on, each also mirrored. The lower palm is the one that counts."""
+    places, angles = [], []
+    for clip in clips:
+        for motion in (clip.motion[slice(*clip.hold, 3)], clip.motion[slice(*clip.hold, 3)].mirrored()):
+            joints = motion.body_moved(inverted(motion.person)).joints / body_height(motion.offsets.numpy())
+            reach = joints[:, PALMS, 0].amax(-1) - joints[:, ANKLES, 0].mean(-1)
+            places.append(torch.stack([joints[:, PALMS, 2].amin(-1), reach], -1))
+            angles.append(facing_angles(motion))
+    return Postures.fitted(torch.cat(places), torch.cat(angles))
 
-    @classmethod
-    def of(cls, clips: Sequence[Clip]) -> "Postures":
-        levels, angles = [], []
-        for clip in clips:
-            for motion in (clip.motion[slice(*clip.hold, 3)], clip.motion[slice(*clip.hold, 3)].mirrored()):
-                levels.append(motion.joints[:, PALMS, 2].amin(-1) / body_height(motion.offsets.numpy()))
-                angles.append(facing_angles(motion))
-        weights = (-(((_LEVELS[:, None] - torch.cat(levels)) / 0.06) ** 2) / 2).softmax(-1)
-        return cls(torch.einsum("lt,tjc->ljc", weights, torch.cat(angles)))
 
-    def adapted(self, motion: Motion, before: Tensor, after: Tensor, share: Tensor) -> Motion:
-        """The motion with its hands' work moved between (T,) heights, by a (T,) share, on the same feet."""
-        change = (self._at(after, motion) - self._at(before, motion)) * share[:, None, None]
-        R_world_bone = posed(motion, facing_angles(motion) + change, motion.person)
-        R_world_bone[:, ANKLES + TOES] = motion.R_world_bone[:, ANKLES + TOES]
-        bent = replace(motion, R_world_bone=R_world_bone)
-        return replace(bent, pelvis=motion.pelvis + (motion.joints - bent.joints)[:, TOES].mean(1))
-
-    def _at(self, height: Tensor, motion: Motion) -> Tensor:
-        level = (height / body_height(motion.offsets.numpy()) - _LEVELS[0]) / (_LEVELS[1] - _LEVELS[0])
-        return interpolated(self.angles, level.clamp(0, len(_LEVELS) - 1))
+def adapted(motion: Motion, postures: Postures, before: Tensor, after: Tensor, share: Tensor) -> Motion:
+    """The motion with its hands' work moved between (T,) heights, by a (T,) share, on the same feet."""
+    height, reach = body_height(motion.offsets.numpy()), torch.full_like(before, _USUAL_REACH)
+    was, wanted = (postures.at((each / height).clamp(*_LEVELS), reach) for each in (before, after))
+    R_world_bone = posed(motion, facing_angles(motion) + (wanted - was) * share[:, None, None], motion.person)
+    R_world_bone[:, ANKLES + TOES] = motion.R_world_bone[:, ANKLES + TOES]
+    bent = replace(motion, R_world_bone=R_world_bone)
+    return replace(bent, pelvis=motion.pelvis + (motion.joints - bent.joints)[:, TOES].mean(1))

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from rog_models.body.postures import Postures
 from rog_models.body.skeleton import (
     HEAD,
-    HEIGHT_RANGE,
     MIRRORED,
     PALMS,
     TOES,
@@ -18,6 +18,7 @@ from rog_models.body.skeleton import (
     rest_positions,
     scaled_to,
 )
+from rog_models.config import TRAINED_HEIGHTS
 from rog_models.geometry.rotations import about_z, exp, log, on_floor, rotate, wrapped, yaw_of
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
@@ -25,7 +26,7 @@ from rog_models.planning.tuning import PLANNING
 from rog_models.signals import differences, ease, runs, smoothed
 from rog_models.skills import Action
 from rog_models.solve.grips import HandPoses
-from training.augment.posture import Postures
+from training.augment.posture import adapted
 from training.augment.tuning import AUGMENT
 
 _UP = torch.tensor([0.0, 0.0, 1.0])
@@ -35,7 +36,7 @@ def random_offsets(own: np.ndarray, rng: np.random.Generator) -> Tensor:
     """The rest offsets of a body of a random height, whose build is between this one and the default."""
     build = own + rng.uniform(*AUGMENT.default_build) * (default_offsets(body_height(own)) - own)
     lengths = rng.uniform(*AUGMENT.bone_scale, len(own))
-    height = float(np.clip(rng.normal(*AUGMENT.height), *HEIGHT_RANGE))
+    height = float(np.clip(rng.normal(*AUGMENT.height), *TRAINED_HEIGHTS))
     return torch.from_numpy(scaled_to(build * np.minimum(lengths, lengths[list(MIRRORED)])[:, None], height))
 
 
@@ -62,7 +63,7 @@ def with_another_object(
     grip_path = motion.from_object(old_grip[None])[:, 0]
     rise = _rise(grip_path[:, 2], new_grip[2].item(), action, rng)
     share = _engagement(motion, *runs(held, bridge=len(held))[0])
-    body = postures.adapted(motion, grip_path[:, 2], new_grip[2] + rise, share)
+    body = adapted(motion, postures, grip_path[:, 2], new_grip[2] + rise, share)
     followed = smoothed((body.joints - motion.joints)[:, PALMS][:, hands].mean(1) * held[:, None], 8)
     yaw, tilt = _turn(motion, old, new, rng)
     if action.skill.tilts_only_low:  # Only something low is pulled with its near edge raised.
