@@ -6,6 +6,12 @@ from typing import Any, Literal
 TRAINED_HEIGHTS = 1.5, 2.0  # Metres, of the bodies that the networks see. Others are scaled to these.
 
 
+def network_scale(height: float) -> float:
+    """By which a scene is enlarged for the networks, so that its body has one of the `TRAINED_HEIGHTS`."""
+    trained = min(max(height, TRAINED_HEIGHTS[0]), TRAINED_HEIGHTS[1])
+    return 1.0 if abs(trained - height) < 0.005 else trained / height
+
+
 @dataclass(frozen=True)
 class ModelConfig:
     """The networks' inputs and sizes. The defaults are the paper's; docs/method.md explains the other settings."""

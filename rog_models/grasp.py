@@ -49,8 +49,8 @@ class Carry:
     stop: int | None
     reaching: tuple[int, int]  # and the frames that the body takes before the one and after the other.
     carried: Tensor  # (T,) from 0 to 1: the share by which the object sways with the body
-    load: Tensor  # (T,): the kilograms that the hands bear
-    centre: Tensor  # (3,): the centre of mass, in the object frame
+    borne: Tensor  # (T,): the share of its weight that the hands bear
+    squat: Tensor  # (T,) from 0 to 1: how much a low reach is made with the knees, and not with the back
 
     def held(self) -> Tensor:
         """(T,): 1 from the grasp to the release."""
@@ -58,9 +58,14 @@ class Carry:
         held[self.start : self.stop] = 1
         return held
 
+    def clock(self) -> Tensor:
+        """(T,): for each frame, the nearest one in which the object is held."""
+        return torch.arange(len(self.anchor)).clamp(self.start or 0, (self.stop or len(self.anchor)) - 1)
+
+    def progress(self) -> Tensor:
+        """(T,): 1 while it is held, and falling evenly to 0 over the frames of reaching and of straightening up."""
+        apart = torch.arange(len(self.anchor)) - self.clock()
+        return (1 - apart.abs() / torch.where(apart < 0, *self.reaching)).clamp_min(0)
+
     def engaged(self) -> Tensor:
-        """(T,): the same, but rising while the body reaches and falling while it straightens up."""
-        clock, share = torch.arange(len(self.anchor)), torch.ones(len(self.anchor))
-        if self.start is not None:
-            share *= ease(1 + (clock - self.start) / self.reaching[0])
-        return share if self.stop is None else share * ease(1 - (clock - self.stop) / self.reaching[1])
+        return ease(self.progress())

@@ -117,6 +117,9 @@ class Motion:
         anchor, R_world_object = _moved(self.anchor, self.R_world_object[:, None], pose.expand(len(self), 3))
         return replace(self.body_moved(pose), anchor=anchor, R_world_object=R_world_object[:, 0])
 
+    def scaled(self, factor: float) -> "Motion":
+        return replace(self, offsets=self.offsets * factor, pelvis=self.pelvis * factor, anchor=self.anchor * factor)
+
     def with_object_of(self, other: "Motion") -> "Motion":
         return replace(self, anchor=other.anchor, R_world_object=other.R_world_object)
 

@@ -15,6 +15,7 @@ from rog_models.diffusion.sample import Sample
 from rog_models.diffusion.sampler import Sampler
 from rog_models.errors import GripError, QualityError, SceneError
 from rog_models.gate import GATE, excess, faults
+from rog_models.geometry import keypoints
 from rog_models.geometry.rotations import about_z
 from rog_models.interaction import Interaction
 from rog_models.language.clip import ClipText
@@ -164,7 +165,9 @@ class Pipeline:
         quality["obeys"] = float(_obeys(request, step, sample, motion))
         if solve and request.postures:
             quality["squeeze"] = squeeze(motion.object_turned(-segment.approach_yaw), request.object)
-        key_points = sample.conditions.key_points[0] @ about_z(torch.tensor(segment.approach_yaw)).T
+        key_points = sample.conditions.key_points[0] @ about_z(torch.tensor(segment.approach_yaw)).T / sample.scale
+        if segment.handled_shape is not segment.shape:  # The generator was told of no object.
+            key_points = keypoints.key_points(request.object.shape, 0)
         return Attempt(motion.object_turned(-segment.approach_yaw), key_points, quality)
 
     def _rough(self, sample: Sample) -> Motion:

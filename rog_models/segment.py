@@ -1,7 +1,7 @@
 """The stretch of motion that one step makes. The planner writes it; the generator and the solve read it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -48,6 +48,8 @@ class Segment:
     carry: Carry | None = (
         None  # The object's poses, if they are planned. The generator is then asked only for the walk.
     )
+    mass: float = 0.0  # The object's, in kilograms,
+    centre: Tensor = field(default_factory=lambda: torch.zeros(3))  # and its centre of mass, in the frame of `shape`.
     level: float = 0.0  # The height of the support, for an object that is left alone.
     previous: Motion | None = None  # What it continues. Its last frame is this segment's frame `lead`.
     lead: int = 0  # Frames that only show the generator the end of `previous`, and are not part of the result.
@@ -74,6 +76,13 @@ class Segment:
     @property
     def starts_holding(self) -> bool:
         return self.hold is not None and (self.hold.start or 0) <= self.lead
+
+    def scaled(self, factor: float) -> "Segment":
+        """All that the generator is told of it, enlarged."""
+        floor, shape = torch.tensor([factor, factor, 1]), self.handled_shape
+        poses = {name: getattr(self, name) * floor for name in ("track", "person", "placed")}
+        shape = shape if shape is NO_SHAPE else shape.transformed(factor * torch.eye(3))
+        return replace(self, shape=shape, previous=self.previous and self.previous.scaled(factor), **poses)
 
     @property
     def handled_shape(self) -> Shape:

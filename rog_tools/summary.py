@@ -12,6 +12,7 @@ def summary(clip: Interaction) -> dict[str, str]:
         "seed": str(clip.seed),
         "motion": f"{clip.duration:.1f} s, {clip.frames} frames",
         "object": f"{size} m, read with units {clip.units} and up {clip.up}" * clip.has_object,
+        "mass": f"{clip.mass:.3g} kg" * bool(clip.mass),
         "quality": ", ".join(f"{name} {value:.3g}" for name, value in clip.quality.items()),
     }
     return {name: one_line(text) for name, text in lines.items() if text}

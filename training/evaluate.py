@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 sys.path.insert(0, str(Path(__file__).parents[1]))  # So that it runs from a checkout that is not installed.
 
 import tyro
+from trimesh import Trimesh
 
 from rog_models import InputError, Synthesizer, World
 from rog_models.config import Guidance
@@ -16,6 +17,8 @@ from rog_models.runtime import chosen_device
 from training.command import run_command
 from training.data import read_clips
 from training.evaluation.errands import score_errands
+from training.evaluation.handling import household_things, ranges, score_following, score_handling
+from training.evaluation.household import Thing
 from training.evaluation.matched import MatchedGenerator, Method, can_match
 from training.evaluation.meshes import designs, validation_meshes
 from training.evaluation.product import COMMANDS, ProductEvaluation
@@ -46,6 +49,8 @@ def evaluate(
     routes: int = 0,
     errands: int = 0,
     worlds: tuple[Path, ...] = (),
+    things: int = 0,
+    objects: tuple[Path, ...] = (),
 ) -> None:
     """Print the product's figures, for each action on each mesh; and with data, the paper's table.
 
@@ -67,9 +72,11 @@ def evaluate(
         routes: Score the walk on this many random routes, beside the test split's BVH files, and nothing else.
         errands: Score this many errands in generated flats, and nothing else.
         worlds: Files of worlds, which then take half of the errands.
+        things: Score the handling of this many household things and, with data, of its object paths; nothing else.
+        objects: Mesh files, which are then scored as things too.
     """
-    if seeds < 1 or min(scenes, routes, errands) < 0:
-        raise InputError("seeds must be at least 1; scenes, routes and errands must be at least 0.")
+    if seeds < 1 or min(scenes, routes, errands, things) < 0:
+        raise InputError("seeds must be at least 1; scenes, routes, errands and things must be at least 0.")
     loaded, where = Weights.load(weights or STARTER), chosen_device(device)
     sampler = sampler or ("fast" if loaded.config.track_frame else "paper")
     solve = solve and (loaded.config.track_frame or sampler == "fast")
@@ -78,13 +85,15 @@ def evaluate(
     report: dict[str, Any] = {}
     if only != "paper" and set(COMMANDS) & set(loaded.actions):
         rog = Synthesizer(weights, device, sampler, solve=solve, guidance=method.guidance)
-        if errands:
+        if things:
+            report |= _things(rog, data, objects, meshes, things, seeds)
+        elif errands:
             report |= _errands(rog, worlds, meshes, errands)
         elif routes:
             report |= _routes(rog, data, meshes, routes)
         else:
             report |= _product(rog, data, meshes, seeds, scenes, picture)
-    if data and only != "product" and not (scenes or routes or errands):
+    if data and only != "product" and not (scenes or routes or errands or things):
         scored_set = ScoredSet.of(data, meshes, partial(can_match, loaded), seeds, where, smplx)
         report["paper"] = paper_table(scored_set, MatchedGenerator(loaded, method, where))
     if not report:
@@ -93,6 +102,24 @@ def evaluate(
         )
     if json_file:
         save_json(json_file, {"format_version": FORMAT_VERSION, "method": method} | report)
+
+
+def _things(
+    rog: Synthesizer, data: Path | None, files: tuple[Path, ...], part: Part, count: int, each: int
+) -> dict[str, Any]:
+    seed, meshes = 1 if part == "validation" else 1000, {file.stem: rog.prepare(file).mesh for file in files}
+    given = {
+        name: Thing(Trimesh(mesh.vertices, mesh.faces, process=False), None, "move it") for name, mesh in meshes.items()
+    }
+    scores = {"handling": score_handling(rog, household_things(count, seed) | given, each, seed)}
+    if data:
+        training = read_clips(data, "train")
+        tested = read_clips(data, "test") if part == "test" else [clip for clip in training if clip.for_validation]
+        others = [clip for clip in training if clip not in tested]
+        scores["following"] = score_following(rog, tested, others)
+    tables = {name: ranges(list(own.values())) for name, own in scores.items()}
+    print_tables(tables)
+    return tables | {"requests": scores}
 
 
 def _errands(rog: Synthesizer, files: tuple[Path, ...], part: Part, count: int) -> dict[str, Any]:

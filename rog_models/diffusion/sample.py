@@ -25,6 +25,7 @@ class Sample:
     conditions: Conditions  # A batch of one.
     features: Features
     config: ModelConfig
+    scale: float = 1.0  # By which the conditions, the features and the key frames are larger than the segment.
 
     @cached_property
     def key_frames(self) -> Motion:
@@ -51,11 +52,11 @@ class Sample:
 
     def preview(self) -> Motion:
         """The key frames laid along their track, which is enough to compare samples."""
-        return self.key_frames.moved(self._track[:: self.config.stride])
+        return self.key_frames.scaled(1 / self.scale).moved(self._track[:: self.config.stride])
 
     def in_scene(self, key_frames: Motion) -> Motion:
         """This sample's key frames, perhaps changed by guidance, as every frame of the segment in the scene frame."""
-        config, segment = self.config, self.segment
+        config, segment, key_frames = self.config, self.segment, key_frames.scaled(1 / self.scale)
         if config.patch > 1:
             key_frames = key_frames.filtered(lambda signal: smoothed(signal, SAMPLING.seam_blur * config.patch))
         clock = _eased_clock(segment.frames, from_rest=not segment.lead)[segment.lead :]
@@ -77,7 +78,10 @@ class Sample:
         frames = torch.arange((len(self.key_frames) - 1) * self.config.stride + 1)
         if self.segment.is_planned:
             return self.segment.track[frames.clamp_max(self.segment.frames - 1)]
-        return interpolated(smoothed(self.features.track(), SAMPLING.free_track_blur), frames / self.config.stride)
+        return interpolated(
+            smoothed(self.features.track() / torch.tensor([self.scale, self.scale, 1]), SAMPLING.free_track_blur),
+            frames / self.config.stride,
+        )
 
 
 def _eased_clock(frames: int, from_rest: bool) -> Tensor:

@@ -12,7 +12,8 @@ import torch
 from numpy.random import Generator as Rng
 from torch import Tensor
 
-from rog_models.config import Guidance
+from rog_models.body.skeleton import body_height
+from rog_models.config import Guidance, network_scale
 from rog_models.diffusion.conditions import Conditions, encoded_plan
 from rog_models.diffusion.features import FULL_WIDTH, Features
 from rog_models.diffusion.guidance import FinalGuide, Network
@@ -51,6 +52,12 @@ class Sampler:
         self, groups: Sequence[Sequence[Segment]], rngs: Sequence[Rng], text: Tensor, offsets: Tensor, tick: Tick
     ) -> list[list[Sample]]:
         """A sample for each segment of each group. A group's noise and key points come from its own `rng`."""
+        if (scale := network_scale(body_height(offsets.numpy()))) != 1:
+            enlarged = self.sample(
+                [[s.scaled(scale) for s in group] for group in groups], rngs, text, scale * offsets, tick
+            )
+            pairs = (zip(*each, strict=True) for each in zip(groups, enlarged, strict=True))
+            return [[replace(sample, segment=segment, scale=scale) for segment, sample in group] for group in pairs]
         config, segments = self.weights.config, [segment for group in groups for segment in group]
         seeds = [int(rng.integers(2**63)) for group, rng in zip(groups, rngs, strict=True) for _ in group]
         plans = {segment: encoded_plan(segment, config.stride) for segment in set(segments)}

@@ -9,8 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, load_file, save
 from torch import Tensor
 
-from rog_models.body.postures import HEIGHTS, REACHES, Postures
-from rog_models.body.skeleton import BONES
+from rog_models.body.postures import SHAPE, Postures
 from rog_models.config import ModelConfig
 from rog_models.diffusion.conditions import PLAN_FEATURES
 from rog_models.diffusion.generator import Generator
@@ -76,7 +75,7 @@ def _postures(folder: StrPath) -> Postures | None:
     if not (file := Path(folder, "postures.safetensors")).exists():
         return None
     angles = load(file.read_bytes())["angles"].float()
-    if angles.shape != (len(HEIGHTS), len(REACHES), BONES, 3) or not angles.isfinite().all():
+    if angles.shape != SHAPE or not angles.isfinite().all():
         raise ValueError(f"{file.name} is not a table of postures")
     return Postures(angles)
 

@@ -17,7 +17,8 @@ from rog_models.geometry.surface import Surface
 Floats = NDArray[np.float64]
 
 SPACING = 0.012, 0.02  # Metres between the places that are tried: at least, and as a share of the object's size.
-NEIGHBOURS = 24
+CUP = 0.2  # Metres.
+NEIGHBOURS = 32
 NEIGHBOURHOOD = 2.0  # In spacings.
 LEAST_CURVED = 0.1  # Of the normals' spread, the share that lies in their second direction.
 THICKEST = 0.026  # Metres of radius.
@@ -37,17 +38,22 @@ class Bars(NamedTuple):
         return Bars(*(part[chosen] for part in self))
 
 
-def bars_of(surface: Surface, points: Floats, normals: Floats, tree: KDTree) -> Bars:
-    """From (N, 3) points of the outside, with their normals and their tree."""
+def bars_of(surface: Surface, points: Floats, normals: Floats) -> Bars:
+    """From (N, 3) points of the outside, with their normals."""
     size = np.ptp(points, axis=0).max()
     spacing = max(SPACING[0], min(SPACING[1] * size, THICKEST))
-    seeds = np.unique((points // spacing) @ (1, 1e3, 1e6), return_index=True)[1]
-    gaps, near = tree.query(points[seeds], NEIGHBOURS, distance_upper_bound=NEIGHBOURHOOD * spacing)
+    kept = _thinned(points, normals, spacing / 2)
+    points, normals = points[kept], normals[kept]
+    seeds = _thinned(points, 0 * normals, spacing)
+    gaps, near = KDTree(points).query(points[seeds], NEIGHBOURS, distance_upper_bound=NEIGHBOURHOOD * spacing)
     own = normals[near % len(points)] * np.isfinite(gaps)[..., None]
     spreads, directions = np.linalg.eigh(own.transpose(0, 2, 1) @ own)
     is_facing_apart = np.linalg.norm(own.sum(axis=1), axis=1) < 0.8 * np.isfinite(gaps).sum(axis=1)
     is_curved = (spreads[:, 1] > LEAST_CURVED * spreads.sum(axis=1)) & is_facing_apart
-    seeds, axes = seeds[is_curved], directions[is_curved, :, 0]
+    # Beside a wall the neighbours mislead, so on a cup the upright direction is tried as well.
+    is_upright = is_facing_apart & (abs(normals[seeds, 2]) < 0.3) & (size < CUP)
+    axes = np.r_[directions[is_curved, :, 0], np.tile((0, 0, 1.0), (is_upright.sum(), 1))]
+    seeds = np.r_[seeds[is_curved], seeds[is_upright]]
 
     inwards = -normals[seeds]
     depths = surface.first_hits(points[seeds] + 1e-4 * inwards, inwards)
@@ -55,6 +61,12 @@ def bars_of(surface: Surface, points: Floats, normals: Floats, tree: KDTree) -> 
     bars = Bars(points[seeds] + radii.clip(max=1)[:, None] * inwards, axes, radii).where(np.isfinite(radii))
     half_hand = float(np.clip(0.08 * size, *HALF_HAND))
     return bars.where(_fits_a_hand(surface, bars, half_hand)) if len(bars.radii) else bars
+
+
+def _thinned(points: Floats, normals: Floats, spacing: float) -> NDArray[np.intp]:
+    """The indices of one point in each cell of a lattice, for each way that a surface faces there."""
+    cells = np.c_[points // spacing, (normals @ (0.8, 0.5, 0.3)) > 0]
+    return np.unique(cells @ (2, 2e3, 2e6, 1), return_index=True)[1]
 
 
 def _fits_a_hand(surface: Surface, bars: Bars, half_hand: float) -> NDArray[np.bool_]:

@@ -60,7 +60,7 @@ class Solid:
 
     @cached_property
     def bars(self) -> Bars:
-        return bars_of(self.surface, self.points, self.normals, self.tree)
+        return bars_of(self.surface, self.points, self.normals)
 
     def squeeze(self, palms: Floats, up: Floats | None = None) -> float:
         """The least total normal force, in the object's weights, with which (N, 3) palms hold it still in the air.

@@ -5,24 +5,29 @@ import re
 from rog_models.steps import HOLD, HOLD_OUT, LET_GO, PUT_DOWN
 
 LIFT, HAND_OVER = "lift", "hand over"  # The weights' action, and the two steps of holding out and letting go.
-_IT = r"(?:it|this|that|them|(?:the|this|that|my|your|a|an) (?:(?!(?:on|onto|in|into|to|for|with|by|up)\b)[\w'-]+ ?){1,4}?)"
+_NAME = (
+    r"(?:the|this|that|my|your|an?)(?: (?!(?:out|down|up|go|over|back|still|there|here|steady|again|and|then|please"
+    r"|on|onto|in|into|to|for|with|by|off|from|moment|while|person|man|woman)\b)[\w'-]+){1,4}"
+)
+_IT = rf"(?:it|this|that|them|{_NAME})"
 WORDINGS = {
-    HOLD_OUT: rf"(?:holds?|reach(?:es)?) (?:{_IT} out|out {_IT})(?: to me)?|offers? {_IT}(?: to me)?",
-    HOLD: rf"(?:holds?|keeps? holding|keeps? hold of) (?:on to |onto )?{_IT}(?: (?:still|there|steady|for a (?:moment|while)))*",
+    HOLD_OUT: rf"(?:(?:holds?|reach(?:es)?) (?:{_IT} out|out {_IT})|offers? {_IT})(?: to me)?",
+    HOLD: rf"(?:holds?|keeps? holding|keeps? hold of) (?:on to |onto )?{_IT}"
+    r"(?: (?:still|there|steady|for a (?:moment|while)))*",
     LET_GO: rf"lets? go(?: of {_IT})?|lets? {_IT} go|releases?(?: {_IT})?",
     PUT_DOWN: rf"(?:puts?|sets?|places?) (?:{_IT} (?:back )?down|down {_IT})(?: (?:again|here|there|over there))?",
-    HAND_OVER: rf"(?:hands?|pass(?:es)?) (?:{_IT} over|over {_IT})(?: to me)?|(?:hands?|pass(?:es)?|gives?) (?:{_IT} to me|me {_IT})",
+    HAND_OVER: rf"(?:hands?|pass(?:es)?) (?:{_IT} over|over {_IT})(?: to me)?"
+    rf"|(?:hands?|pass(?:es)?|gives?) (?:{_IT} to me|me {_IT})",
 }
-_NAME = re.compile(
-    r"\b(?:the|this|that|my|your|an?)(?: (?!(?:out|down|up|go|over|to|back|still|there|here|steady|for|again|and|then"
-    r"|please|with|off|from|moment|while|person|man|woman)\b)[\w'-]+){1,4}"
+_GOES_ON = (
+    r"\b(?:(?:carr|mov|walk|bring|plac|put|set|lower|some|take|transport|relocat)\w*"
+    r"|down|over|to the|there|twice|times|again)\b"
 )
-_GOES_ON = r"\b(?:down|carr\w+|mov\w+|walk\w*|bring\w*|plac\w+|put\w*|set\w*|lower\w*|over|to the|there|some\w+|twice|times|again)\b"
 _MOVES = r"\b(?:mov|shift|reposition|relocat|displac)\w*"
 
 
 def object_name(text: str) -> str | None:
-    found = _NAME.search(text.lower())
+    found = re.search(rf"\b{_NAME}", text.lower())
     return found and found[0]
 
 

@@ -97,8 +97,9 @@ class CarryRoute:
         lifted = ease((clock[onset.lead :] - times.lifts) / 8 + (times.grasp is None))
         if times.release is not None:
             lifted *= ease((times.release - CARRYING.settling - clock[onset.lead :]) / 8)
-        centre = torch.from_numpy(carrier.request.object.solid.centre).float()
-        parts = times.grasp, times.release, times.reaching, carried, lifted * carrier.request.mass, centre
+        later = ease((clock[onset.lead :] - times.lifts - times.taking) / 10)
+        squat = self.first.squat + ((self.last or self.first).squat - self.first.squat) * later
+        parts = times.grasp, times.release, times.reaching, carried, lifted, squat
         segment = walker.segment(person, carrier.request.object.shape, onset)
         top = carrier.router.top if world.parts else math.inf
         return replace(segment, grasp=carrier.grasp, carry=Carry(anchor, R_world_object, *parts), top=top)

@@ -16,7 +16,7 @@ from numpy.random import Generator as Rng
 
 from rog_models.body.skeleton import FPS
 from rog_models.body.weight import strength
-from rog_models.config import TRAINED_HEIGHTS
+from rog_models.config import network_scale
 from rog_models.errors import NoPathError, SceneError
 from rog_models.geometry.paths import is_dense
 from rog_models.geometry.rotations import on_floor
@@ -49,7 +49,7 @@ def is_planned_carry(request: Request, step: Step, previous: Motion | None) -> b
         return False
     heights = [request.first_spot[2] if previous is None else previous.anchor[-1, 2].item()]
     heights += [] if step.spots is None else step.spots[:, 2].tolist()
-    is_usual = TRAINED_HEIGHTS[0] <= round(request.height, 2) <= TRAINED_HEIGHTS[1]
+    is_usual = network_scale(request.height) == 1
     is_light = request.mass < CARRYING.heavy * strength(request.height)
     return max(heights) > SILL or not (is_usual and is_light and grasps_for(request, step).is_clamped)
 
@@ -121,9 +121,14 @@ class CarryPlanner:
         for carrier in carriers:
             person = self._person
             starts = [] if self.step.is_held else carrier.candidates(self._spot[None], person, noise, self.rng)
+            if person is None and spots is not None:  # They had best begin by facing where they will go.
+                (x, y), turn = np.r_[self._via, spots[:1, :2]][0] - self._spot[:2], CARRYING.turn_cost
+                off = [abs(math.remainder(each.person[2] - math.atan2(y, x), math.tau)) for each in starts]
+                starts = [each._replace(cost=each.cost + turn * own) for each, own in zip(starts, off, strict=True)]
+                starts.sort(key=lambda stand: stand.cost)
             before = self._via[-1] if len(self._via) else starts[0].person if starts else person
             goals = [] if spots is None else carrier.candidates(spots, before, noise, self.rng)
-            cost = carrier.grasp.cost + self.rng.uniform(0, noise)
+            cost = carrier.grasp.cost * CARRYING.retry_fading[self.step.tries] + self.rng.uniform(0, noise)
             cost += (starts[0].cost if starts else 1e3) + (goals[0].cost if goals else 1e3)
             options.append((cost, carrier, starts, goals))
         return (option[1:] for option in sorted(options, key=lambda option: option[0]))

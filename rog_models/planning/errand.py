@@ -90,7 +90,7 @@ class _Errand:
         first = replace(self, step=away, is_half=True).steps()
         way = first[-1].way
         assert way is not None
-        person = composed(way.poses[-1], stand_by(self._shape.all_sides[way.approach_yaw]))
+        person = composed(way.poses[-1], stand_by(self._shape.all_sides[way.approach_yaw], self.request.height))
         onset = Onset(way.poses[-1] - torch.tensor([0, 0, way.approach_yaw]), person)
         later = replace(self, onset=onset, is_half=True).steps()
         return [*first, *(replace(step, way=step.way and step.way._replace(walk=None)) for step in later)]
@@ -190,13 +190,13 @@ class _Errand:
         yaw, people = self.exits.yaws[side], np.c_[people[:, :2], np.unwrap(people[:, 2])]
         poses, shape = self.request.world.in_scene(self.exits.object_poses(side, people)), self._shape.all_sides[yaw]
         poses = from_pose(self.onset.object + torch.tensor([0, 0, yaw]), poses)
-        walked = composed(poses[:1], stand_by(shape))
+        walked = composed(poses[:1], stand_by(shape, self.request.height))
         try:
             if person is not None:
                 walked = walk(self.request, person, walked[:, :2], walked[0, 2].item(), shape, poses[0])
         except NoPathError as refusal:
             raise _OutOfReach(refusal, people[0]) from refusal
-        return Way(yaw, poses, self.exits.top, walked), composed(poses[-1], stand_by(shape))
+        return Way(yaw, poses, self.exits.top, walked), composed(poses[-1], stand_by(shape, self.request.height))
 
     def _refusal(self, can_leave: bool, can_arrive: bool, via: Floats) -> NoPathError:
         router = self.exits.router

@@ -91,7 +91,7 @@ class _Follower:
         if self.step.is_held and self.previous is not None:
             return [held_grasp(self.previous, self.request.object.shape)]
         grasps = grasps_for(self.request, self.step)
-        found = grasps.lifting(self._poses[0][0, 2].item()) if self._load.any() else grasps.sliding()
+        found = grasps.lifting(self._poses[0][0, 2].item()) if self._borne.any() else grasps.sliding()
         if not found:
             raise grasps.refusal()
         return found
@@ -167,8 +167,17 @@ class _Follower:
             person += clock.clamp_max(0)[:, None] * onset.velocity
         frames = (torch.arange(before + len(anchor)) - before).clamp_min(0)
         reaching = max(min(reach, start or 0), 1), max(min(reach, len(frames) - (stop or 0)), reach // 2)
-        centre, load = torch.from_numpy(request.object.solid.centre).float(), self._load[frames]
-        carry = Carry(anchor[frames], R[frames], start, stop, reaching, 0 * load, load, centre)
+        borne = self._borne[frames]
+        carry = Carry(
+            anchor[frames],
+            R[frames],
+            start,
+            stop,
+            reaching,
+            0 * borne,
+            borne,
+            0 * borne + Carrier(request, grasp).squat,
+        )
         top = max(request.height, anchor[:, 2].max().item() + request.object.shape.bounds[1, 2].item())
         segment = walker.segment(person, request.object.shape, onset)
         return replace(segment, grasp=grasp, carry=carry, top=top + ROUTING.headroom)
@@ -218,12 +227,12 @@ class _Follower:
         return start if self._rests[0] and start > 2 else None, stop if self._rests[1] and stop < len(corners) else None
 
     @cached_property
-    def _load(self) -> Tensor:
-        """(T,) kilograms."""
+    def _borne(self) -> Tensor:
+        """(T,), as in a `Carry`."""
         is_up = self._underside > LIFTED
         for end, rests in zip((0, -1), self._rests, strict=True):
             is_up &= ~((self._underside - self._underside[end]).abs() < LIFTED / 5) if rests else True
-        return smoothed(-dilated(-is_up.float(), 2), 3) * self.request.mass
+        return smoothed(-dilated(-is_up.float(), 2), 3)
 
     def _in_scene(self, points: np.ndarray) -> Tensor:
         """(T, N, 3), for points of the object frame."""

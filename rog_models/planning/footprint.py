@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rog_models.body.skeleton import DEFAULT_HEIGHT
+from rog_models.config import network_scale
 from rog_models.geometry.shape import Shape
 from rog_models.planning.timing import stand_by
 from rog_models.planning.tuning import ROUTING
@@ -23,14 +24,21 @@ class Footprint(NamedTuple):
 
     @classmethod
     def of_person(cls, height: float) -> "Footprint":
-        return cls(np.array(ROUTING.body_discs) * math.sqrt(height / DEFAULT_HEIGHT), ROUTING.walking_effort)
+        return cls(
+            np.array(ROUTING.body_discs) * math.sqrt(height / DEFAULT_HEIGHT / network_scale(height)),
+            ROUTING.walking_effort,
+        )
 
     @classmethod
     def with_object(cls, height: float, shape: Shape, skill: Skill) -> "Footprint":
         """For a shape in its approach frame."""
-        x, y, _ = (-stand_by(shape)).tolist()
+        x, y, _ = (-stand_by(shape, height)).tolist()
         discs = np.concatenate(
-            [cls.of_person(height).discs, ROUTING.arm_discs, object_discs(shape) + np.array([x, y, 0])]
+            [
+                cls.of_person(height).discs,
+                np.array(ROUTING.arm_discs) / network_scale(height),
+                object_discs(shape) + np.array([x, y, 0]),
+            ]
         )
         efforts = ROUTING.carrying_effort, ROUTING.pulling_effort, ROUTING.pushing_effort
         return cls(

@@ -34,7 +34,7 @@ def gaze_of(segment: Segment, height: float, rng: np.random.Generator) -> Tensor
             if frame is not None:
                 clock, centre = (
                     frames - segment.lead - frame,
-                    carry.anchor[frame] + carry.R_world_object[frame] @ carry.centre,
+                    carry.anchor[frame] + carry.R_world_object[frame] @ segment.centre,
                 )
                 noticed = ease((clock + PLANNING.look_before) / 20) * (1 - ease(clock / fading))
                 target, share = (

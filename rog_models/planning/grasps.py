@@ -51,7 +51,7 @@ class Grasps:
             found = self._natural or list(self._anywhere(_SIDES))
         else:
             found = [*self._natural, *(grasp for yaw in self.shape.sides for grasp in self._clamps(yaw, level))]
-        return sorted(filter(self._is_allowed, found), key=_cost)
+        return sorted((self._at_level(grasp, level) for grasp in found if self._is_allowed(grasp)), key=_cost)
 
     def pushing(self, yaw: float) -> Grasp | None:
         """From one side: at the given grips, or on a bar that runs across that side at a good height."""
@@ -128,7 +128,8 @@ class Grasps:
         if self.mass < GRASPING.light * strength(self.height) and not found:
             found += self._by_side_handle()
             found += [*self._wrapped(), *self._from_above()]
-            if not found and self._extent.max() < GRASPING.small * self._size and self.mass < GRASPING.light / 3:
+            is_small = self._extent.max() < GRASPING.small * self._size and self.mass < GRASPING.light / 3
+            if not found and is_small and self._extent[2] > GRASPING.lowest_palm:  # No finger gets under a flat thing.
                 found += self._anywhere(_SIDES)
         return list(filter(self._is_allowed, found))
 
@@ -139,6 +140,12 @@ class Grasps:
     @property
     def _size(self) -> float:
         return self.height / DEFAULT_HEIGHT
+
+    def _at_level(self, grasp: Grasp, level: float) -> Grasp:
+        """Dearer if the arm would have to come from above to a place that is high up."""
+        from_above = 1.0 if grasp.kind == "hang" else float(grasp.normals[:, 2].mean().clip(0))
+        highest = np.interp(from_above, *zip(*GRASPING.highest_from_above, strict=True)) * self.height
+        return grasp._replace(cost=grasp.cost + GRASPING.too_high_cost * max(level + grasp.palms[0, 2] - highest, 0))
 
     def _is_allowed(self, grasp: Grasp) -> bool:
         wanted = {None: grasp.hands, "both": (LEFT, RIGHT), "left": (LEFT,), "right": (RIGHT,)}[self.hands]
@@ -167,6 +174,9 @@ class Grasps:
                 for hand, side in _SIDES.items():
                     bar = self._bars(yaw).where(best)
                     yield _on_bars("hang", (hand,), bar, [side * _Y + 0.45 * _Z], [_X], yaw, GRASPING.handle_cost)
+                    across = self._bars(yaw + math.pi / 2).where(best)  # With the forearm level, for high supports.
+                    cost = GRASPING.handle_cost + GRASPING.overhand_cost
+                    yield _on_bars("wrap", (hand,), across, [_Z - 0.8 * _X], [-side * _Y], yaw + math.pi / 2, cost)
 
     def _two_handles(self, yaw: float) -> Grasp | None:
         """By a level bar at either side, above the centre of mass."""
@@ -250,7 +260,7 @@ class Grasps:
         """In one hand, by whatever rim, edge or corner near the top will bear it."""
         for yaw, seen in self.shape.sides.items():
             for hand, side in hands.items():
-                for x, y in (0, 0.5), (0.5, 0.5 + side / 2), (0.5, 0.5):
+                for x, y in (0, 0.5), (0.5, 0.5 + side / 2), (0, 0.5 + side / 2):
                     wanted = seen.in_box(torch.tensor([x, y, 1.0])).numpy().clip(max=0.5 * self.height)
                     palm, normal = _palm_near(seen, wanted, _unit(np.array([x - 0.5, y - 0.5, 0.2])))
                     grasp = Grasp("pinch", (hand,), palm[None], normal[None], 0 * palm[None], 0.0).turned(-yaw)
@@ -262,9 +272,10 @@ class Grasps:
         """The best two pairs of palms: on the sides or, for something wide, under the near edge."""
         seen, centre = self.shape.sides[yaw], _seen(self.solid.centre, yaw)
         (near, right, _), (_, left, top) = seen.bounds.tolist()
-        handy = float(np.clip(GRASPING.handy * self.height - level, 0.3 * top, 0.8 * top))
+        handy = float(np.clip(GRASPING.handy * self.height - level, min(0.3 * top, 0.1), 0.8 * top))
         handy = min(handy, GRASPING.handy * self.height)
-        x, spread = min(centre[0], near + GRASPING.deepest * self._size), GRASPING.rail_spread * self._size
+        deepest = np.interp(level / self.height, GRASPING.high_levels, (GRASPING.deepest, GRASPING.hand_width / 3))
+        x, spread = min(centre[0], near + deepest * self._size), GRASPING.rail_spread * self._size
         found = []
         for z in dict.fromkeys((handy, min(top, GRASPING.handy * self.height), 0.7 * handy, min(centre[2], handy))):
             by_sides = [((x, y, z), side * _Y) for side, y in ((1, left), (-1, right))]

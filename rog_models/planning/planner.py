@@ -12,10 +12,11 @@ from torch import Tensor
 
 from rog_models.body.skeleton import DEFAULT_HEIGHT, FPS
 from rog_models.body.weight import HEAVIEST, strength
+from rog_models.config import network_scale
 from rog_models.contacts import HANDS
 from rog_models.errors import SceneError
 from rog_models.geometry.paths import arc_length, smooth_path
-from rog_models.geometry.rotations import composed, inverted
+from rog_models.geometry.rotations import about_z, composed, inverted
 from rog_models.geometry.shape import NO_SHAPE, Shape
 from rog_models.geometry.voxels import SILL
 from rog_models.grasp import Grasp
@@ -71,10 +72,11 @@ def legs(request: Request, step: Step, previous: Motion | None, rng: Rng) -> lis
 def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Segment:
     """The segment for a step, which continues `previous` if there is one. What the step leaves open is drawn."""
     shape, action, height = request.object.shape, request.actions.get(step.action), request.height
-    size = math.sqrt(height / DEFAULT_HEIGHT)  # As for a pendulum, a taller person is quicker and has slower steps.
-    stepping = Stepping(size * rng.uniform(*PLANNING.step_periods), int(rng.integers(2)))
-    pace = step.pace * size**0.5 * rng.uniform(*PLANNING.own_paces)
-    walker = Walker(request.can_walk, pace, stepping, rng.uniform(0, math.tau))
+    scale = network_scale(height)
+    size = math.sqrt(scale * height / DEFAULT_HEIGHT)  # As with a pendulum, a taller person has slower steps.
+    stepping = Stepping(size / scale**0.25 * rng.uniform(*PLANNING.step_periods), int(rng.integers(2)))
+    pace = step.pace * size**0.5 / scale**0.75 * rng.uniform(*PLANNING.own_paces)
+    walker = Walker(request.can_walk, height, pace, stepping, rng.uniform(0, math.tau))
     if step.is_carry:
         return _carry(request, step, previous, walker, rng)
     onset = _onset(request, previous)
@@ -98,6 +100,8 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
     if action is None:
         level = request.first_spot[2] if previous is None else previous.anchor[-1, 2].item()
         segment = replace(segment, level=level * (level > SILL))
+    elif request.can_walk:
+        segment = _weighed(request, segment, yaw)
     start = routes(usual).walk[0] if request.person is None or request.person.isnan().any() else request.person
     if step.action == STAND:
         swaying = composed(segment.person, sway(segment.frames, rng))
@@ -121,6 +125,7 @@ def _carry(request: Request, step: Step, previous: Motion | None, walker: Walker
         segment = CarryPlanner(request, step, previous, rng).route().timed(walker)
     else:
         segment = following(request, step, previous, walker, rng)
+    segment = _weighed(request, segment, 0.0)
     return replace(
         segment,
         style=_style(rng),
@@ -142,6 +147,11 @@ def _with_hands(request: Request, step: Step, routes: Routes, yaw: float, onset:
     return (lambda distance: replace(routes(distance), hands=hands, effort=effort)), grasp and grasp.turned(yaw)
 
 
+def _weighed(request: Request, segment: Segment, yaw: float) -> Segment:
+    centre = torch.from_numpy(request.object.solid.centre).float() @ about_z(torch.tensor(float(yaw)))
+    return replace(segment, mass=request.mass, centre=centre)
+
+
 def _style(rng: Rng) -> Tensor:
     return style_of(*rng.uniform(*np.transpose(PLANNING.styles)).tolist())
 
@@ -160,13 +170,13 @@ def _moving(request: Request, onset: Onset) -> tuple[Router, Tensor]:
     yaw, router = held_side(onset, request), person_router(request)
     shape = request.object.shape.all_sides[yaw]
     footprint = Footprint.with_object(request.height, shape, SKILLS["lift"])
-    return replace(router, footprints=[footprint]), composed(torch.tensor([0, 0, yaw]), stand_by(shape))
+    return replace(router, footprints=[footprint]), composed(torch.tensor([0, 0, yaw]), stand_by(shape, request.height))
 
 
 def _along(request: Request, way: Way, action: Action, walker: Walker, onset: Onset) -> Route:
     """The route for a way that was found in a world."""
     shape, walked = request.object.shape.all_sides[way.approach_yaw], way.walk
-    poses, beside = from_pose(onset.object, way.poses), stand_by(shape)
+    poses, beside = from_pose(onset.object, way.poses), stand_by(shape, walker.height)
     if walked is None:
         assert onset.person is not None
         at = composed(poses[0], beside)
@@ -202,7 +212,7 @@ def _handlings(
     behind, aside, bend, share = rng.uniform(*np.transpose(ranges)).tolist()
     if step.frames and step.frames < PLANNING.time_to_walk_up * FPS:  # The walk must leave time for the action.
         behind = aside = 0.0
-    start, backwards, beside = onset.object, action.skill.backwards, stand_by(shape)
+    start, backwards, beside = onset.object, action.skill.backwards, stand_by(shape, walker.height)
     person = beside + torch.tensor([-behind, aside, -aside])
     if onset.is_holding:
         person = beside
@@ -229,7 +239,9 @@ def _walks(request: Request, step: Step, shape: Shape, walker: Walker, onset: On
     """The routes of a person who leaves the object alone, and the distance to take if nothing decides it."""
     T_object_scene = inverted(onset.object)
     person = (
-        stand_by(shape) * (shape is not NO_SHAPE) if onset.person is None else composed(T_object_scene, onset.person)
+        stand_by(shape, walker.height) * (shape is not NO_SHAPE)
+        if onset.person is None
+        else composed(T_object_scene, onset.person)
     )
     is_facing_given = not (person[2].isnan() or (onset.person is None and shape is NO_SHAPE))
     if not is_facing_given:
@@ -270,7 +282,9 @@ def _free_side(request: Request, object_at: Tensor) -> Tensor:
     """(3,): where a person has most room to stand by an object, whose first approach frame has this floor pose."""
     sides = request.object.shape.sides
     turns = torch.tensor([[0, 0, yaw - next(iter(sides))] for yaw in sides])
-    poses = composed(composed(object_at, turns), torch.stack(list(map(stand_by, sides.values()))))
+    poses = composed(
+        composed(object_at, turns), torch.stack([stand_by(each, request.height) for each in sides.values()])
+    )
     return poses[person_router(request).gaps(0, request.world.in_world(poses)).argmax()]
 
 

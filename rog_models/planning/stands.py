@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from numpy.random import Generator as Rng
 
-from rog_models.body.skeleton import CHEST, FPS, HEAD, SHOULDERS
+from rog_models.body.skeleton import CHEST, FPS, HEAD, KNEES, SHOULDERS
 from rog_models.body.weight import HEAVIEST, strength
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.voxels import LAYER
@@ -45,6 +45,7 @@ class Stand(NamedTuple):
     order: Order = ORDERS[0]
     clear: float = 0.0  # Metres by which the object is first lifted.
     back: float = 0.0  # Metres that the person steps back, until the way is free on the floor plan.
+    squat: float = 0.0  # As in a `Carry`.
 
     @property
     def own_spot(self) -> Floats:
@@ -81,7 +82,7 @@ class Carrier:
         if self.overhead or self.grasp.kind == "hang":
             reach, level = CARRYING.overhead if self.overhead else CARRYING.hanging
         lift = level * height - z if self.overhead else min(level * height - z, 0.85 * height - top)
-        lift = max(lift, CARRYING.least_lift)
+        lift = max(lift, CARRYING.least_lift * min(height / 1.5, 1) ** 0.5)
         ahead = max(reach * height - x, float(self._nearest(np.array(lift))))
         return np.array([ahead, self.aside - y, lift, -self.grasp.yaw])
 
@@ -116,13 +117,14 @@ class Carrier:
                     cost += CARRYING.spot_cost * number + rng.uniform(0, 0.1 + noise)
                     cost += 0 if near is None else math.dist(people[i, :2], near[:2])
                     own = np.r_[spot[:3], facing[i] - twists[i] - self.grasp.yaw]
-                    found.append(Stand(people[i], own, cost))
-                free &= ~fits if reach > nearest + 0.1 or spot[2] > 0.45 * height else True  # Stooping takes room.
+                    found.append(Stand(people[i], own, cost, squat=self.squat))
+                free &= ~fits if reach > nearest + 0.2 or spot[2] > 0.45 * height else True  # Stooping takes room.
         return sorted(found, key=lambda stand: stand.cost)
 
     def checked(self, candidates: list[Stand], rests: bool, steps_back: bool) -> Iterator[Stand]:
         """Those at which the body fits, each with a way for the object that touches nothing."""
-        fitting = (stand for stand in candidates if self._body_fits(stand))
+        postures = ([stand, stand._replace(squat=1.0)][: 1 + int(stand.spot[2] < 1)] for stand in candidates)
+        fitting = filter(None, (next(filter(self._body_fits, own), None) for own in postures))
         for stand in islice(fitting, CARRYING.stands_tried):
             if found := self.with_transfer(stand, rests, steps_back):
                 yield found
@@ -146,7 +148,11 @@ class Carrier:
             own = np.r_[own, np.tile(own[-1], (len(people) - len(own), 1))]
             spots = spots_of(people, own)
             gaps = object_gaps(self.request.object.shape, spots[:, [0, 1, 3]], spots[:, 2], people, self.request.world)
-            if gaps[1:].min() > min(gaps[0], 0) - ROUTING.graze / 3 and gaps[0] > allowed:
+            if (
+                gaps[1:].min() > min(gaps[0], 0) - ROUTING.graze / 3
+                and gaps[0] > allowed
+                and self._hands_pass(people[4:], spots[4:])
+            ):
                 return tried if order.raising or is_free.any() else None
         return None
 
@@ -171,6 +177,10 @@ class Carrier:
         spots = self.transfer(stand, np.linspace(0, 1, 9), np.zeros(9))
         metres = np.linalg.norm(np.diff(spots * (1, 1, 1, 0.25), axis=0), axis=1).sum()
         return round((CARRYING.least_frames / 2 + metres / CARRYING.moving_speed * FPS) / self.briskness) + 8
+
+    @property
+    def squat(self) -> float:
+        return float(np.interp(self.burden, (0, 1), CARRYING.squats))
 
     @property
     def briskness(self) -> float:
@@ -226,9 +236,9 @@ class Carrier:
     def _easy_reach(self, level: float) -> float:
         """Metres ahead at which the palms take it from a support at this height."""
         easy = reaches_at(level + self._grip[2], self.request.height)[0]
-        return (
-            easy / 2 if self.grasp.kind == "hang" else max(easy, float(self._nearest(np.array(level))) + self._grip[0])
-        )
+        if self.grasp.kind == "hang":  # Low down, it stands beside the person.
+            return easy * float(np.interp((level + self._grip[2]) / self.request.height, (0.4, 0.6), (0.45, 1.15)))
+        return max(easy, float(self._nearest(np.array(level))) + self._grip[0])
 
     def _nearest(self, lifts: Floats) -> Floats:
         """How far ahead the anchor must be, at these heights, for the legs and the belly to have room."""
@@ -238,21 +248,34 @@ class Carrier:
         front = np.interp(lifts / height, *zip(*CARRYING.fronts, strict=True)) - CARRYING.closer * self.burden
         return front * height - self._seen.bounds[0, 0].item()
 
+    def _hands_pass(self, people: Floats, spots: Floats) -> bool:
+        """Whether they have room, with the object at (N, 4) spots that are well on their way."""
+        palms = [
+            spots_of(spots[:, [0, 1, 3]], np.tile([*palm, 0], (len(spots), 1)))[:, :3] for palm in self.grasp.palms
+        ]
+        points = np.stack(palms, 1) + spots[:, None, 2:3] * (0, 0, 1)
+        hips = np.c_[people[:, :2], np.ones(len(people))]
+        return bool(sphere_gaps(points, np.full(len(palms), CARRYING.hand_room), hips, self.request.world).min() > 0)
+
     def _body_fits(self, stand: Stand) -> bool:
-        """Whether the head, the chest and straight arms keep out of the world, in the posture of such a reach."""
+        """Whether the head, chest, knees and straight arms keep out of the world, in the posture of such a reach."""
         request, own = self.request, stand.own_spot
         if not request.world.parts:
             return True
         assert request.postures is not None
         turned = self.grasp.turned(-own[3])
         palms = turned.palms + own[:3]
-        joints = request.postures.bodies(torch.from_numpy(palms.mean(axis=0))[None].float(), request.offsets)[0][0]
-        body = joints.numpy()[[HEAD, CHEST]] + (-0.05, 0, 0)  # The solve can take back that much.
-        shoulders = joints.numpy()[SHOULDERS][list(self.grasp.hands)]
-        arms = [palms + share * (shoulders - palms) for share in (0.25, 0.5, 0.75)]
+        middle = torch.from_numpy(palms.mean(axis=0))[None].float()
+        joints = request.postures.bodies(middle, request.offsets, stand.squat)[0][0].numpy()
+        rising = np.array([(1 - share**2, 1, 1) for share in (0.25, 0.5)]) * joints[HEAD]
+        rising[:, 2] += np.array([0.25, 0.5]) * (0.91 * request.height - joints[HEAD, 2])
+        body = np.r_[rising, joints[[HEAD, CHEST, *KNEES]]] - (CARRYING.give, 0, 0)
+        shoulders = joints[SHOULDERS][list(self.grasp.hands)]
+        shoulders[:, 2] = shoulders[:, 2].clip(palms[:, 2] - 0.17 * request.height)  # Stretching, and on tiptoe.
+        arms = [palms + share * (shoulders - palms) for share in (0.2, 0.4, 0.6)]
         hands = palms + 0.01 * turned.normals
         points = np.concatenate([body, hands, *arms])
-        radii = np.r_[0.09, 0.1, np.full(len(hands), 0.012), np.full(3 * len(hands), LAYER / 4)]
+        radii = np.r_[0.1, 0.1, 0.1, 0.1, 0.05, 0.05, np.full(len(hands), 0.012), np.full(3 * len(hands), LAYER / 4)]
         in_world = spots_of(np.tile(stand.person, (len(points), 1)), np.c_[points, radii])[:, :3]
         return bool(sphere_gaps(in_world[None], radii, np.r_[stand.person[:2], 1.0][None], request.world)[0] > 0)
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from rog_models.body.skeleton import FPS
+from rog_models.config import network_scale
 from rog_models.contacts import FEET, HANDS, Contact, contacts_from
 from rog_models.geometry.paths import resampled
 from rog_models.geometry.rotations import composed, inverted, turned, wrapped
@@ -25,6 +26,7 @@ class Walker:
     """Who takes a route."""
 
     can_walk: bool  # Whether the weights were trained on real steps. If not, they know only a slow shuffle.
+    height: float
     pace: float  # All speeds, as a share of the usual ones.
     stepping: Stepping
     phase: float = 0.0  # Of the slow wave in their pace, as nobody keeps one exactly.
@@ -64,9 +66,9 @@ class Walker:
 
     def segment(self, person: Tensor, shape: Shape, onset: Onset) -> Segment:
         """For a walk through (lead + T, 3) floor poses, with its steps and nothing else."""
-        lead, frames = onset.lead, len(person)
+        lead, frames, enlarged = onset.lead, len(person), torch.tensor([*[network_scale(self.height)] * 2, 1])
         before = torch.ones(lead + 1, 2) if onset.previous is None or not lead else onset.previous.planted
-        planted = torch.cat([before[-lead - 1 : -1], self.stepping.planted(person[lead:], before)])
+        planted = torch.cat([before[-lead - 1 : -1], self.stepping.planted(person[lead:] * enlarged, before)])
         parts = person, person, frames, tuple(contacts_from(planted, FEET, "world")), torch.zeros(frames, 3)
         return Segment(frames, shape, torch.zeros(3), 0.0, *parts, previous=onset.previous, lead=lead)
 
@@ -109,7 +111,7 @@ class Route:
         person = smoothed(walk[(clock - onset.wait).clamp(0, len(walk) - 1)], PLANNING.path_blur)
         contacts, T_object_person = [], torch.zeros(3)
         if self.action is not None:
-            T_object_person = stand_by(self.shape)
+            T_object_person = stand_by(self.shape, self.walker.height)
             beside = composed(placed, T_object_person)
             person = beside if onset.is_holding else person + beside - beside[0]
             first = None if grasp is None else lead + grasp
@@ -161,18 +163,20 @@ class Route:
             return walk, torch.zeros(1)
         is_light_work = walker.can_walk and action.skill.carries and not action.skill.overhead
         speed = max(action.speed, PLANNING.carrying * is_light_work) * self.effort
-        circling = PLANNING.sidestepping / -stand_by(self.shape)[0].item()
+        circling = PLANNING.sidestepping / -stand_by(self.shape, self.walker.height)[0].item()
         carry = _frames_along(self.carry, (speed,) * 3, circling)
         if walker.can_walk:  # Nor do the legs go sideways or backwards faster than with empty hands.
-            legs = _frames_along(composed(self.carry, stand_by(self.shape)), speeds, PLANNING.turning)
+            legs = _frames_along(
+                composed(self.carry, stand_by(self.shape, self.walker.height)), speeds, PLANNING.turning
+            )
             carry = differences(torch.stack([carry, legs], -1)).amax(-1).cumsum(0)
         return walk, walker.uneven(carry / pace)
 
 
-def stand_by(shape: Shape) -> Tensor:
+def stand_by(shape: Shape, height: float) -> Tensor:
     """(3,): the floor pose of a person who handles the object, in its approach frame."""
     (near, right, _), (_, left, _) = shape.bounds.tolist()
-    return torch.tensor([near - PLANNING.stand_off, (left + right) / 2, 0])
+    return torch.tensor([near - PLANNING.stand_off / network_scale(height), (left + right) / 2, 0])
 
 
 def _moves(times: Tensor) -> bool:

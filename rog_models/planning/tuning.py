@@ -189,6 +189,7 @@ class GraspingTuning(NamedTuple):
     # Clamping.
     handy: float = 0.47  # The best height for the hands, as a share of the body's.
     deepest: float = 0.32  # From the near face.
+    high_levels: tuple[float, float] = 0.85, 1.0  # Of supports, as shares of the height: the hands go ever nearer.
     easy_width: float = 0.3  # From the middle to each hand,
     widest: float = 0.55  # and at most.
     facing_reward: float = 0.07  # Metres, for a surface that faces the palm.
@@ -196,6 +197,9 @@ class GraspingTuning(NamedTuple):
     # Costs.
     handle_cost: float = -6.0
     wrap_cost: float = -3.0
+    overhand_cost: float = 2.0
+    highest_from_above: tuple[tuple[float, float], ...] = (0.45, 1.04), (0.75, 0.88), (0.95, 0.88), (1.0, 0.6)
+    too_high_cost: float = 40.0  # For each metre over that share of the height, for a hand that faces down so much.
     left_cost: float = 0.25
     squeeze_cost: float = 0.12
     worst_given: float = 1.0  # Above the best way to take the user's grips.
@@ -230,22 +234,27 @@ class CarryingTuning(NamedTuple):
         (0.8, 0.24, 0.41),
         (1.0, 0.2, 0.35),
         (1.1, 0.17, 0.28),
-        (1.17, 0.15, 0.2),
+        (1.19, 0.15, 0.2),
     )
     twists: tuple[float, float] = 1.05, 0.4  # Radians by which the object may be turned in one hand, and in two.
+    squats: tuple[float, float] = 0.45, 1.0  # As in a `Carry`, for a light object and the heaviest.
+    give: float = 0.02  # Metres by which the solve can take a posture back.
+    hand_room: float = 0.04  # Metres round a palm.
+    turn_cost: float = 0.6  # For each radian that the person turns between the stands.
     reach_cost: float = 5.0  # For each metre beyond the easy reach,
     twist_cost: float = 1.2  # each radian,
     spot_cost: float = 0.5  # and each spot down the list.
     retry_noise: float = 0.8  # On the costs, for each attempt that has failed.
+    retry_fading: tuple[float, ...] = 1.0, 1.0, 0.5, 0.15, 0.0  # Of the grasps' own costs, in each attempt.
     stands_tried: int = 14  # At each end, for each grasp,
     stands_kept: int = 3  # of which so many are offered to the router.
     grasps_tried: int = 8
     # From a support to the carrying pose.
     clears: tuple[float, ...] = 0.05, 0.018  # Metres by which it is first lifted.
-    moving_speed: float = 0.75  # Metres a second.
+    moving_speed: float = 0.9  # Metres a second.
     least_frames: int = 22
     settling: int = 5  # Frames between the grasp and the lift.
-    stoop_frames: tuple[int, int] = 20, 40  # To reach for it: at a good height, and down to the floor.
+    stoop_frames: tuple[int, int] = 22, 34  # To reach for it: at a good height, and down to the floor.
     usual_way: float = 1.5  # Metres, without a goal.
     # Following a given path.
     fastest: float = 2.5  # m/s of the object,

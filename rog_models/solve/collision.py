@@ -60,24 +60,25 @@ def outside_surface(
 
 
 @term
-def outside_world(pose: Pose, residuals: Residuals, spheres: Spheres, room: Room) -> None:
-    """Keeps the spheres out of the world's parts."""
+def outside_world(pose: Pose, residuals: Residuals, spheres: Spheres, room: Room, counts: Array) -> None:
+    """Keeps the spheres out of the world's parts, in those of (T, N) cases that it `counts`."""
     depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
     for t in range(len(pose.joints)):
         for index in range(len(depth)):
             centre = _centre(pose, spheres, t, index)
             depth[index], direction = room_depth(room, t, centre, spheres.radius[index] + SOLVE.room_gap)
+            depth[index] = depth[index] if counts[t, index] else -SOLVE.fade
             put(outward[index], direction)
         _push(pose, residuals, t, spheres, depth, outward, 6)
 
 
 @term
-def above_floor(pose: Pose, residuals: Residuals, spheres: Spheres) -> None:
-    """Keeps the spheres out of the floor."""
+def above(pose: Pose, residuals: Residuals, spheres: Spheres, levels: Array) -> None:
+    """Keeps the spheres above (T, N) heights."""
     depth, outward = np.empty(len(spheres.bone)), np.empty((len(spheres.bone), 3), np.float32)
     for t in range(len(pose.joints)):
         for index in range(len(depth)):
-            depth[index] = spheres.radius[index] - _centre(pose, spheres, t, index)[2]
+            depth[index] = levels[t, index] + spheres.radius[index] - _centre(pose, spheres, t, index)[2]
             put(outward[index], Z)
         _push(pose, residuals, t, spheres, depth, outward, 2)
 

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from rog_models.body.kinematics import rotated_by, rotvecs_between
 from rog_models.body.skeleton import PALMS, TOES, WRISTS
 from rog_models.body.spheres import ARMS, LEGS, TRUNK, Spheres, arms_and_bulk, both_legs
 from rog_models.geometry.shape import Shape
+from rog_models.geometry.voxels import SILL
 from rog_models.grasp import Grasp
 from rog_models.motion import Motion
 from rog_models.signals import dilated, ease, interpolated, smoothed
@@ -40,6 +42,7 @@ class ContactProblem:
     mobility: Tensor  # (T,) from 0 to 1: how far each frame's body may change
     bulk: tuple[str, ...]  # The parts of the body that stay outside the object's convex hull.
     room: Room | None = None
+    is_planned: bool = False  # Whether the grips are those of a `Grasp`.
     balance: Tensor | None = None  # (T, 3): where over the floor the centre of mass should be, and that term's share
 
     @classmethod
@@ -70,7 +73,17 @@ class ContactProblem:
         feet = foot_targets(motion, obstacle, keep_first, trust_steps, room)
         hands = hand_targets(motion, shape, grips, keep_first, room)
         bulk = *legs, *(part for part in TRUNK if part not in on_object)
-        return cls(replace(motion, planted=feet.planted), shape, obstacle, feet, hands, mobility, bulk, room)
+        return cls(
+            replace(motion, planted=feet.planted),
+            shape,
+            obstacle,
+            feet,
+            hands,
+            mobility,
+            bulk,
+            room,
+            isinstance(grips, Grasp),
+        )
 
     def coarse(self, stride: int = SOLVE.stride) -> Motion:
         """Every `stride`th frame, solved for all terms."""
@@ -133,12 +146,18 @@ class ContactProblem:
         return collision.outside_surface(arms, self.obstacle.at(every), self.shape.distances, gap)
 
     def _outside_world(self, every: slice, gain: float) -> Term | None:
-        return self.room and collision.outside_world(
-            Spheres.along(self.motion.offsets, *LEGS, *TRUNK, *ARMS), self.room.at(every)
-        )
+        spheres = Spheres.along(self.motion.offsets, *LEGS, *TRUNK, *ARMS)
+        return self.room and collision.outside_world(spheres, self.room.at(every), ~self._at_support(spheres, every))
 
-    def _above_floor(self, every: slice, gain: float) -> Term:
-        return collision.above_floor(Spheres.along(self.motion.offsets, "thigh", "fingers"))
+    def _above_supports(self, every: slice, gain: float) -> Term:
+        spheres = Spheres.along(self.motion.offsets, "thigh", "hand", "fingers")
+        return collision.above(spheres, self.motion.anchor[every, 2:].numpy() * self._at_support(spheres, every))
+
+    def _at_support(self, spheres: Spheres, every: slice) -> NDArray[np.bool_]:
+        """(T, N): those of a hand on a planned grip. The voxels are too coarse there; it stays over the object's base."""
+        is_near = (self.hands.closeness[every] > 0.2) & (self.motion.anchor[every, 2:] > SILL) & self.is_planned
+        is_near &= self.motion.R_world_object[every, 2, 2:] > 0.99
+        return (is_near.numpy()[:, :, None] & (spheres.bone == np.array(WRISTS)[:, None])).any(axis=1)
 
     def _arms_outside_body(self, every: slice, gain: float) -> Term:
         return collision.outside_body(*arms_and_bulk(self.motion.offsets), 4)
@@ -153,7 +172,7 @@ class ContactProblem:
     COARSE_TERMS = (
         *FINE_TERMS,
         *(_palms_facing_surface, _bulk_outside_hull, _arms_outside_surface, _arms_outside_body),
-        *(_above_floor, _knuckles_along_bars, _balanced),
+        *(_above_supports, _knuckles_along_bars, _balanced),
     )
 
 

@@ -63,9 +63,10 @@ def hand_targets(
     )
     palms += smoothed(_way_out(shape.distances, palms, closeness), 1.5) * (1 - closeness[..., None] ** 4)
     palms = motion.from_object(palms)
-    for hand in range(2) if room else ():
+    for hand in range(2) if room and not isinstance(wanted, Grasp) else ():
+        assert room is not None
         moves = moves_out(room, palms[:, hand, None], np.full(1, 2 * SOLVE.hand_room, np.float32))
-        palms[:, hand] += smoothed(moves, 1.5) * (1 - closeness[:, hand, None] ** 4) * (not isinstance(wanted, Grasp))
+        palms[:, hand] += smoothed(moves, 1.5) * (1 - closeness[:, hand, None] ** 4)
     return HandTargets(palms, normals @ motion.R_world_object.mT, closeness, thumbs @ motion.R_world_object.mT)
 
 

@@ -7,13 +7,25 @@ from torch import Tensor
 
 from rog_models.body.kinematics import to_local, to_world
 from rog_models.body.postures import OVER_ANKLES, Postures
-from rog_models.body.skeleton import ANKLES, ELBOWS, MIRRORED, SHOULDERS, TOES, WRISTS, body_height
-from rog_models.geometry.rotations import about_z, composed, exp, inverted, log, rotate
+from rog_models.body.skeleton import (
+    ANKLES,
+    DEFAULT_HEIGHT,
+    ELBOWS,
+    MIRRORED,
+    PALMS,
+    SHOULDERS,
+    TOES,
+    WRISTS,
+    body_height,
+)
+from rog_models.geometry.rotations import about_z, composed, exp, inverted, log, rotate, turned
+from rog_models.geometry.voxels import SILL
 from rog_models.grasp import Carry, Grasp
 from rog_models.motion import Motion
 from rog_models.signals import ease, smoothed
 from rog_models.solve import terms
 from rog_models.solve.ik import solve_body
+from rog_models.solve.residuals import Term
 from rog_models.solve.tuning import SOLVE
 
 _ARMS = [[13 + hand, SHOULDERS[hand], ELBOWS[hand], WRISTS[hand]] for hand in range(2)]
@@ -31,11 +43,11 @@ def handling(walk: Motion, person: Tensor, carry: Carry, grasp: Grasp, postures:
     anchor = carry.anchor + SOLVE.load_sway * carry.carried[:, None] * smoothed(sway, 2)
     motion = replace(walk, anchor=anchor, R_world_object=carry.R_world_object, touching=touching)
 
-    held = torch.arange(frames).clamp(carry.start or 0, (carry.stop or frames) - 1)
+    held = carry.clock()
     grip = motion.from_object(torch.from_numpy(grasp.palms.mean(axis=0)).float()[None])[held, 0]
     reach, level = composed(inverted(person[held]), grip)[:, 0] / height, grip[:, 2] / height
     engaged, working = carry.engaged(), _working(reach, level)
-    wanted = postures.at(level, reach + OVER_ANKLES)
+    wanted = postures.at(level, reach + OVER_ANKLES, carry.squat)
 
     R_person_world = about_z(-person[:, 2])[:, None]
     angles = log(to_local(R_person_world @ walk.R_world_bone))
@@ -56,7 +68,11 @@ def handling(walk: Motion, person: Tensor, carry: Carry, grasp: Grasp, postures:
     R_world_bone[:, ANKLES + TOES] = walk.R_world_bone[:, ANKLES + TOES]
     motion = replace(motion, R_world_bone=R_world_bone)
     motion = replace(motion, pelvis=motion.pelvis + (walk.joints - motion.joints)[:, TOES].mean(1))
-    return _on_feet(motion, walk, engaged * ease((level - SOLVE.tiptoe[0]) / SOLVE.tiptoe[1]))
+    palms = _reaching(motion, walk, person, carry, grasp)
+    reaching = terms.joints_at(
+        [PALMS[hand] for hand in hands], palms, SOLVE.reach_weight * ease(4 * engaged)[:, None].expand(-1, len(hands))
+    )
+    return _on_feet(motion, walk, engaged * ease((level - SOLVE.tiptoe[0]) / SOLVE.tiptoe[1]), reaching)
 
 
 def with_arm_hanging(motion: Motion, hand: int) -> Motion:
@@ -71,6 +87,36 @@ def with_arm_hanging(motion: Motion, hand: int) -> Motion:
     return replace(motion, R_world_bone=R_world_bone)
 
 
+def _reaching(motion: Motion, walk: Motion, person: Tensor, carry: Carry, grasp: Grasp) -> Tensor:
+    """(T, N, 3): the palms' ways. To a support, a hand first comes to its height near the body, and then goes in."""
+    T_person_world, joints = inverted(person)[:, None], [PALMS[hand] for hand in grasp.hands]
+    grips = motion.from_object(torch.from_numpy(grasp.palms).float())
+    bent, hanging, wanted = (
+        _moved(T_person_world, each) for each in (motion.joints[:, joints], walk.joints[:, joints], grips)
+    )
+    share, size = carry.progress()[:, None], body_height(walk.offsets.numpy()) / DEFAULT_HEIGHT
+    at_grip = wanted[carry.clock()]
+    free = bent + (at_grip - bent[carry.clock()]) * ease(share)[..., None]
+    near = (at_grip[..., 0] - SOLVE.going_in * size).clamp_min(SOLVE.beside_body * size).minimum(at_grip[..., 0])
+    going_in, rising = ease(2.2 * share - 1.2), ease(share / 0.68)
+    own = free.clone()
+    own[..., 0] = free[..., 0].minimum(near).lerp(at_grip[..., 0], going_in)
+    above = at_grip[..., 2] + SOLVE.over_support * (1 - going_in)
+    own[..., 2] = (
+        hanging[..., 2]
+        .lerp(above, rising)
+        .where(above > hanging[..., 2], free[..., 2].maximum(above.minimum(hanging[..., 2])))
+    )
+    own = free.lerp(own, (motion.anchor[carry.clock(), 2] > SILL).float()[:, None, None])
+    own = wanted.where(carry.held()[:, None, None] > 0.5, own)
+    return _moved(person[:, None], smoothed(own - wanted, 1.5) + wanted)
+
+
+def _moved(poses: Tensor, points: Tensor) -> Tensor:
+    """(T, N, 3) points, carried along by (T, 1, 3) floor poses."""
+    return torch.cat([turned(points[..., :2], poses[..., 2]) + poses[..., :2], points[..., 2:]], -1)
+
+
 def _working(reach: Tensor, level: Tensor) -> Tensor:
     """(T,): from 0 where the hands can be without bending or stretching, to 1 well beyond that."""
     (lowest, highest), farthest = SOLVE.easy_levels, SOLVE.easy_reach
@@ -83,7 +129,7 @@ def _turned_towards(R: Tensor, other: Tensor, share: Tensor | float) -> Tensor:
     return exp(share * log(other @ R.mT)) @ R
 
 
-def _on_feet(motion: Motion, walk: Motion, tiptoe: Tensor) -> Motion:
+def _on_feet(motion: Motion, walk: Motion, tiptoe: Tensor, reaching: Term) -> Motion:
     """With the feet where the walk has them, and the heels raised by a (T,) share."""
     pitch = SOLVE.tiptoe_pitch * tiptoe * smoothed(walk.planted.amin(-1), 4) ** 2
     R_world_foot = walk.R_world_bone[:, ANKLES]
@@ -92,4 +138,4 @@ def _on_feet(motion: Motion, walk: Motion, tiptoe: Tensor) -> Motion:
     weight = torch.ones(len(motion), 2)
     toes = terms.joints_at(TOES, walk.joints[:, TOES], SOLVE.toe_weights[1] * weight)
     soles = terms.feet_turned(raised, SOLVE.sole_weights[1] * weight)
-    return solve_body(replace(motion, pelvis=motion.pelvis + lift), [toes, soles], 2)
+    return solve_body(replace(motion, pelvis=motion.pelvis + lift), [toes, soles, reaching], 4, blur=1.0)

@@ -6,15 +6,13 @@ import torch
 from torch import Tensor
 
 from rog_models.body.kinematics import rotated_by, rotvecs_between
-from rog_models.body.skeleton import HEEL, body_height
-from rog_models.body.weight import body_mass, centre_of_mass
 from rog_models.contacts import HANDS
 from rog_models.geometry.rotations import composed, exp, inverted, log, wrapped
 from rog_models.geometry.shape import Shape
-from rog_models.grasp import Carry
 from rog_models.motion import Motion
 from rog_models.segment import Segment
 from rog_models.signals import dilated, ease, smoothed
+from rog_models.solve.balance import balance_of
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.gaze import looking
 from rog_models.solve.posture import with_arm_hanging
@@ -42,7 +40,7 @@ def solve_segment(
         motion = _continuing(before, motion, shape, world)
     sites = {contact.site for contact in segment.contacts if contact.on == "object"}
     problem = ContactProblem.of(motion, shape, segment.grasp, before is not None, world, sites, trust_steps, room)
-    return replace(problem, balance=segment.carry and _balance(problem, segment.carry)).solve()
+    return replace(problem, balance=balance_of(problem, segment) if segment.mass else None).solve()
 
 
 def _settled(rough: Motion, segment: Segment, world: Surroundings, retreat: float) -> Motion:
@@ -57,18 +55,6 @@ def _settled(rough: Motion, segment: Segment, world: Surroundings, retreat: floa
     holding = smoothed(dilated(motion.touching.amax(-1), 12), 6)
     pelvis = motion.pelvis + retreat * holding[:, None] * motion.away
     return replace(motion, pelvis=pelvis, anchor=motion.anchor + torch.tensor([0, 0, segment.level]))
-
-
-def _balance(problem: ContactProblem, carry: Carry) -> Tensor:
-    """(T, 3), as in a `ContactProblem`: the body leans so that with its load it is centred where it is without."""
-    motion = problem.motion
-    R_world_foot = problem.feet.R_world_foot[..., 0]
-    over_feet = (problem.feet.toes - HEEL / 2 * R_world_foot).mean(1)[:, :2]
-    standing = smoothed(1 - dilated(1 - motion.planted.amin(-1), 6), 4)[:, None]
-    centre = centre_of_mass(motion.joints)[:, :2].lerp(smoothed(over_feet, 4), standing)
-    share = carry.load[:, None] / body_mass(body_height(motion.offsets.numpy()))
-    places = centre - share * (motion.from_object(carry.centre[None])[:, 0, :2] - centre)
-    return torch.cat([places, carry.engaged()[:, None]], -1)
 
 
 def _ended_at(goal: Tensor, motion: Motion) -> Motion:

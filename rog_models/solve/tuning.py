@@ -25,9 +25,11 @@ class SolveTuning(NamedTuple):
     sole_weights: tuple[float, float] = 6.0, 24.0
     palm_facing_weight: float = 7.0
     collision_weight: float = 125.0
-    thumb_weight: float = 4.0  # Of a hand's spin, where it closes round a bar.
+    thumb_weight: float = 3.0  # Of a hand's spin, where it closes round a bar.
     balance_weight: float = 45.0
     balance_play: float = 0.02  # By which the centre of mass may be off its place.
+    friction: float = 0.15  # Metres of lean, for a sliding object as heavy as the body,
+    most_lean: float = 0.12  # and at most.
     # The posture for a planned carry. Places of the hands are in shares of the body's height.
     stride_blur: float = 12.0  # Removes the steps from a walk.
     load_sway: float = 0.65  # The share of the pelvis's sway that a carried object follows.
@@ -35,6 +37,10 @@ class SolveTuning(NamedTuple):
     easy_reach: float = 0.22  # and up to so far ahead, a person need not bend;
     easy_margin: float = 0.13  # so far beyond, they have the captured posture.
     free_arm_share: float = 0.8  # By which a free arm keeps hanging while the trunk leans.
+    reach_weight: float = 40.0
+    going_in: float = 0.3  # Metres before its grip at which a hand comes to its height,
+    beside_body: float = 0.15  # but no nearer than this to the body's middle,
+    over_support: float = 0.05  # and so far above it.
     tiptoe: tuple[float, float] = 1.02, 0.1  # From this height, and over so much more, the heels rise
     tiptoe_pitch: float = 0.5  # by this angle.
     # IDF guidance.

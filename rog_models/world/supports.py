@@ -23,9 +23,10 @@ LEVEL = 0.015  # Metres by which a support may be uneven under the object.
 BEARING = 0.7  # The share of the object's base, along each edge, that must be over its support.
 GAP = 0.03  # Metres that a chosen spot leaves round the object,
 HAND_GAP = 0.1  # and that it had better leave for the hands.
+OVERHEAD = 1.6  # Metres. Above this, an object is left at the very edge.
 HANDY = 0.9  # Metres: the height that is preferred.
 STANDING_ROOM = 0.24  # Metres round a person,
-REACHES = np.arange(0.3, 0.86, 0.05)  # who may be so far from a small object.
+REACHES = np.arange(0.3, 0.86, 0.025)  # who may be so far from a small object.
 CANDIDATES = 1200
 APART = 0.35  # Metres between the spots that are offered.
 _CORNERS = np.array([(0, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)]) / 2
@@ -125,7 +126,7 @@ class Supports:
             if not len(spots) or not len(spots := spots[keep(spots)]):
                 raise SceneError(f"{on}, {cause}.")
         is_roomy = self._is_free(spots, HAND_GAP, HAND_GAP)
-        inner = self._is_inside(spots)
+        inner = self._is_inside(spots) | (spots[:, 2] > OVERHEAD)
         costs = 3 * self._reach(spots) + abs(spots[:, 2] - HANDY) + 2 * ~is_roomy + ~inner
         costs += 0.2 * np.linalg.norm(spots[:, :2] - (part.bounds.mean(0) if near is None else near)[:2], axis=1)
         chosen: list[Floats] = []
@@ -137,7 +138,7 @@ class Supports:
     def _is_inside(self, spots: Floats) -> NDArray[np.bool_]:
         """(N,): whether the whole base is a little way from the support's edges."""
         middle, size = self._base
-        points = _laid(spots, middle + (size + 2 * GAP) * _CORNERS[1:]).reshape(-1, 2)
+        points = _laid(spots, middle + (size + 4 * GAP) * _CORNERS[1:]).reshape(-1, 2)
         heights = self._under(points, np.repeat(spots[:, 2], 4) + 2 * LEVEL, self.world.parts)
         return (abs(heights.reshape(-1, 4) - spots[:, 2, None]) < LEVEL).all(axis=1)
 

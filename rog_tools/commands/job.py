@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import tyro
 
@@ -18,6 +18,7 @@ from rog_tools.export import export, fitted, format_of
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
+    from rog_models.world.part import Place
 
 _MOST_NAMED = 100  # Variations whose files are checked. The generator refuses far fewer.
 
@@ -41,6 +42,10 @@ class Job(BodyOptions, WorldOptions):
     """The mesh's up axis, such as y or 0,1,1. Write a negative one as --up=-y."""
     object_at: FloorPose = ()
     """Where the object starts, in metres and radians."""
+    object_on: str | None = None
+    """The part of --world that it starts on. Without --object-at, a free spot is chosen."""
+    object_z: float | None = None
+    """The height that it starts at, such as that of one shelf."""
     person_at: FloorPose = ()
     """Where the person starts."""
     via: Annotated[tyro.conf.UseAppendAction[tuple[tuple[float, float], ...]], tyro.conf.arg(metavar="X Y")] = ()
@@ -49,6 +54,20 @@ class Job(BodyOptions, WorldOptions):
     """JSON or YAML with a list of such points, as a planner gives them."""
     goal: FloorPose = ()
     """Where the object ends."""
+    goal_on: str | None = None
+    """The part that it ends on. Without --goal, a free spot is chosen."""
+    goal_z: float | None = None
+    """The height that it ends at, or at which it is held out."""
+    object_path: Path | None = None
+    """JSON or YAML with its whole motion: 30 rows a second of x, y, z and an xyzw quaternion."""
+    hands: Literal["left", "right", "both"] | None = None
+    """By default, as its size, weight and handles suggest."""
+    grips: Annotated[
+        tyro.conf.UseAppendAction[tuple[tuple[float, float, float], ...]], tyro.conf.arg(metavar="X Y Z")
+    ] = ()
+    """A point of the mesh to hold it by; once or twice."""
+    mass: float | None = None
+    """Kilograms. By default the world's figure, or an estimate from the shape."""
     person_goal: FloorPose = ()
     """Where the person walks to, after any handling."""
     pace: float | None = None
@@ -106,7 +125,11 @@ class Job(BodyOptions, WorldOptions):
             raise InputError("--rest-offsets sets the body, so it goes with neither --avatar nor --smplx-model.")
         offsets = self.rest_offsets and read_data(self.rest_offsets, list[tuple[float, float, float]])
         request: dict[str, Any] = {name: getattr(self, name) for name in ("seed", "units", "up", "pace", "duration")}
-        request |= {name: getattr(self, name) or None for name in ("object_at", "person_at", "goal", "person_goal")}
+        request |= {name: getattr(self, name) or None for name in ("person_at", "person_goal")}
+        request |= {"hands": self.hands, "mass": self.mass, "grips": self.grips or None}
+        request["object_at"] = _place("object", self.object_at, self.object_z, self.object_on)
+        request["goal"] = _place("goal", self.goal, self.goal_z, self.goal_on)
+        request["object_path"] = self.object_path and read_data(self.object_path, list[list[float]])
         request["via"] = read_data(self.path, list[tuple[float, float]]) if self.path else self.via
         if body is None:
             request |= {"rest_offsets": offsets, "height": self.height}
@@ -122,6 +145,17 @@ class Job(BodyOptions, WorldOptions):
                 progress(f"writing {path.name}", 1)
                 export(clip, path, body, self.shown_in(path, world))
         return clips
+
+
+def _place(name: str, pose: tuple[float, ...], z: float | None, on: str | None) -> "Place | tuple[float, ...] | None":
+    from rog_models.world.part import Place
+
+    if z is None and on is None:
+        return pose or None
+    if len(pose) not in (2, 3) and (pose or on is None):
+        raise InputError(f"--{name}-z needs --{name}-on, or the place's X Y [YAW].")
+    x, y, yaw = (*pose, None, None, None)[:3]
+    return Place(x, y, z, yaw, on)
 
 
 def _in_full(name: str, value: Any) -> Any:

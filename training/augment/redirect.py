@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rog_models.body.skeleton import ANKLES, HIPS, KNEES, PALMS, TOES, rest_positions
+from rog_models.body.skeleton import ANKLES, DEFAULT_HEIGHT, HIPS, KNEES, PALMS, TOES, rest_positions
 from rog_models.contacts import FEET, HANDS, Contact, contacts_from
 from rog_models.geometry.rotations import about_z, composed, exp, inverted, log, on_floor, orthonormalized, yaw_of
 from rog_models.geometry.shape import NO_SHAPE, Shape
@@ -41,7 +41,7 @@ class Legs:
     def segment(self, shape: Shape) -> Segment:
         """The plan that it would have followed."""
         frames, person = len(self.motion), track_of(self.motion)
-        track = composed(person, inverted(stand_by(shape) * (shape is not NO_SHAPE)))
+        track = composed(person, inverted(stand_by(shape, DEFAULT_HEIGHT) * (shape is not NO_SHAPE)))
         placed = track[torch.arange(frames).clamp(self.grasp, self.release).clamp(0, frames - 1)]
         contacts = [Contact(hand, "object", self.grasp, self.release) for hand in HANDS if shape is not NO_SHAPE]
         contacts += contacts_from(self.motion.planted, FEET, "world")
