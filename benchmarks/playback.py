@@ -5,7 +5,9 @@ import time
 import numpy as np
 import tyro
 import viser
+from geometry_msgs.msg import PoseArray
 from rog_ros.msg import ScenePose
+from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.exports import small_and_large
@@ -18,11 +20,19 @@ from rog_ros.processes import private_namespace, running
 from rog_ros.wire import latched, make
 from rog_tools.viewer.actor import Actor
 
+_HEAVY_TOPICS = (
+    *((PointCloud2, topic) for topic in ("cloud", "predicted_cloud", "clearing_cloud")),
+    (PoseArray, "human/fingers"),
+)
 
-def main(rate: float = 120.0, seconds: float = 5.0) -> None:
-    """The player runs in another process, in real time, with a subscriber to its markers."""
+
+def main(rate: float = 120.0, seconds: float = 5.0, clouds: bool = False) -> None:
+    """The player runs in another process, in real time, with a subscriber to its markers.
+
+    With `clouds`, its three point clouds and its fingers have subscribers too.
+    """
     clips = small_and_large()
-    measured = [(*_player(clip, rate, seconds), *_viewer(clip)) for clip in clips]
+    measured = [(*_player(clip, rate, seconds, clouds), *_viewer(clip)) for clip in clips]
     print("| Clip | Player: first pose, ms | Poses a second | Longest gap, ms | Viewer: scene, ms | A frame, ms |")
     print("|---" * 6 + "|")
     for clip, values in zip(clips, measured, strict=True):
@@ -30,7 +40,7 @@ def main(rate: float = 120.0, seconds: float = 5.0) -> None:
         print(f"| {clip.frames} frames, {len(clip.object_faces):,} triangles |", *cells, flush=True)
 
 
-def _player(clip: Interaction, rate: float, seconds: float) -> tuple[float, float, float]:
+def _player(clip: Interaction, rate: float, seconds: float, clouds: bool) -> tuple[float, float, float]:
     header, mesh = basics.header(make, "map"), triangle_mesh(make, clip.object_vertices, clip.object_faces)
     messages = {
         "result_mesh": mesh,
@@ -42,6 +52,8 @@ def _player(clip: Interaction, rate: float, seconds: float) -> tuple[float, floa
         client = Client(node, process)
         poses = client.collect(ScenePose, "rog/pose", 1000)
         node.create_subscription(MarkerArray, "rog/markers", lambda markers: None, latched(), raw=True)
+        for kind, topic in _HEAVY_TOPICS if clouds else ():
+            node.create_subscription(kind, f"rog/{topic}", lambda message: None, 1, raw=True)
         outlets = [client.publisher(type(message), f"rog/{topic}", latched(8)) for topic, message in messages.items()]
         client.state("rog_player")
         spin_until(node, lambda: False, 1)  # For discovery.

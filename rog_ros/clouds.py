@@ -32,14 +32,9 @@ class Clouds:
             node.create_publisher(PointCloud2, f"rog/{name}", 5)
             for name in ("cloud", "predicted_cloud", "clearing_cloud")
         )
-        self._surfaces: LRUCache[str, Surfaces] = LRUCache(_KEPT_SURFACES)
-        self._frames: LRUCache[tuple[str, int], Cells] = LRUCache(_KEPT_FRAMES)
+        self._surfaces: LRUCache[tuple[bytes, str], Surfaces] = LRUCache(_KEPT_SURFACES)
+        self._frames: LRUCache[tuple[str, int, int], Cells] = LRUCache(_KEPT_FRAMES)
         self._marked: deque[tuple[int, Cells]] = deque(maxlen=_MOST_REMEMBERED)  # Floor cells, with when.
-
-    def forget(self, request_id: str) -> None:
-        """Drop what was worked out for a result, since another with its id has come."""
-        if self._surfaces.pop(request_id, None):
-            self._frames.clear()
 
     def publish(self, playback: Playback, state: SceneState, frames: FrameNames, now: int, horizon: float) -> None:
         """`state` is the one whose TF has the stamp `now`. The prediction reaches `horizon` seconds ahead."""
@@ -72,11 +67,11 @@ class Clouds:
         return cells, np.repeat([0, *first.values()], list(map(len, layers)))[index]
 
     def _cells_at(self, result: Result, frame: int) -> Cells:
-        if (key := (result.request_id, frame)) not in self._frames:
+        if (key := (result.request_id, result.start, frame)) not in self._frames:
             self._frames[key] = self._surfaces_of(result).cells(SceneState.at(result.clip, frame / result.clip.fps))
         return self._frames[key]
 
     def _surfaces_of(self, result: Result) -> Surfaces:
-        if result.request_id not in self._surfaces:
-            self._surfaces[result.request_id] = Surfaces(result.clip)
-        return self._surfaces[result.request_id]
+        if result.shapes not in self._surfaces:
+            self._surfaces[result.shapes] = Surfaces(result.clip)
+        return self._surfaces[result.shapes]

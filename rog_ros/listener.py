@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import rclpy
 from cachetools import LRUCache
@@ -75,7 +76,8 @@ class Listener:
                 self._node.get_logger().error(f"Result {human.request_id[:32]!r} is malformed: {error}")
             else:
                 timing = (nanoseconds(human.header.stamp), True, own.follows, own.events) if own else ()
-                self._on_result(Result(human.request_id, human.header.frame_id, clip, *timing))
+                result = Result(human.request_id, human.header.frame_id, clip, *timing)
+                self._on_result(replace(result, mesh_hash=object_motion.mesh_hash))
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from rog_ros.clouds import Clouds
 from rog_ros.listener import Listener
 from rog_ros.managed import SUCCESS, ManagedNode, run
 from rog_ros.mapping import Message, basics
-from rog_ros.mapping.markers import overlay_markers, scene_markers
+from rog_ros.mapping.markers import overlay_markers, scene_markers, shape_markers
 from rog_ros.mapping.scene_state import FrameNames, finger_poses, scene_pose, tf_tree
 from rog_ros.msg import Event, ScenePose, Timeline, TimelineEntry
 from rog_ros.playback import Playback
@@ -51,6 +51,7 @@ class Player(ManagedNode):
         self._announced: object = None  # What the last Timeline depended on.
         self._clouded: int | None = None  # When the clouds were last sent, in nanoseconds on the node's clock.
         self._scene: bytes | None = None  # The result's markers, serialized.
+        self._shapes: list[Message] = []  # Those of its body and mesh, which a continuation need not wait for.
         self._markers_due: float | None = None  # By time.monotonic(); None until the result's first TF.
         self._viewers = 0  # How many have been sent the markers.
         self._overlaid = 0.0  # When the overlay was last sent, by time.monotonic().
@@ -75,7 +76,6 @@ class Player(ManagedNode):
         return "", {"request_id": shown.request_id if shown else "", "time": f"{seconds:.2f}", "waiting": len(waiting)}
 
     def _on_result(self, result: Result) -> None:
-        self._clouds.forget(result.request_id)
         self._playback.add(result, self.get_clock().now().nanoseconds)
 
     def _on_parameters(self, parameters: list[Parameter]) -> None:
@@ -100,6 +100,7 @@ class Player(ManagedNode):
         playback.speed, playback.loop = 0.0 if self.setting("paused") else self.setting("speed"), self.setting("loop")
         happened = playback.advance(now)
         if (result := playback.present) is not self._result:
+            self._shapes = self._shapes if self._result and self._result.shapes == result.shapes else []
             self._result, self._scene, self._markers_due, self._viewers = result, None, None, 0
         frames, state = FrameNames(result.frame, self.setting("body_id")), playback.state()
         header = basics.header(make, result.frame, now)
@@ -147,7 +148,8 @@ class Player(ManagedNode):
         viewers = self._markers.get_subscription_count()
         if viewers and (time.monotonic() > self._markers_due or (self._scene and viewers > self._viewers)):
             frames = FrameNames(self._result.frame, self.setting("body_id"))
-            self._scene = self._scene or serialize_message(scene_markers(make, self._result.clip, frames))
+            self._shapes = self._shapes or shape_markers(make, self._result.clip, frames)
+            self._scene = self._scene or serialize_message(scene_markers(make, self._result.clip, frames, self._shapes))
             self._markers.publish(self._scene)
             self._markers_due = time.monotonic() + _MARKERS_PERIOD
         self._viewers = viewers

@@ -27,6 +27,12 @@ class Result:
     is_timed: bool = False  # Whether its publisher keeps a timeline. If not, `start` says nothing, as in an old bag.
     follows: str = ""  # The id of the result from which it plays on without a jump.
     events: Sequence[Message] = ()  # Of the type rog_ros/Event, in the order of time.
+    mesh_hash: str = ""
+
+    @property
+    def shapes(self) -> tuple[bytes, str]:
+        """Equal for results with the same body and the same mesh, so that what is made of those can be kept."""
+        return self.clip.rest_offsets.tobytes(), self.mesh_hash
 
     @property
     def end(self) -> int:

@@ -1,5 +1,6 @@
 """What RViz draws. Shapes are locked to the frames of `tf_tree`, so TF moves them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,23 +23,30 @@ _PATH_POINTS = 2000
 _IDF_RANGE = 1.0  # Metres. An IDF line goes from red at no distance to blue at this one.
 
 
-def scene_markers(make: Make, clip: Interaction, frames: FrameNames) -> Message:
-    """A MarkerArray for the whole clip, in the namespaces body, object, key_points and path."""
-    object_ = frames.link("object")
+def scene_markers(make: Make, clip: Interaction, frames: FrameNames, shapes: Sequence[Message] = ()) -> Message:
+    """A MarkerArray for the whole clip: its `shape_markers`, unless they are given, and key_points and path."""
+    path = clip.anchor_path if clip.has_object else clip.joint_positions[:, 0] * (1, 1, 0)
+    object_, shown = frames.link("object"), _ADD if clip.has_object else _DELETE
+    others = [
+        _marker(make, "key_points", _SPHERE_LIST, object_, _YELLOW, _KEY_POINT_SIZE, clip.key_points, action=shown),
+        _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, _PATH_WIDTH, path[:: clip.frames // _PATH_POINTS + 1]),
+    ]
+    return make("visualization_msgs/MarkerArray", markers=[*(shapes or shape_markers(make, clip, frames)), *others])
+
+
+def shape_markers(make: Make, clip: Interaction, frames: FrameNames) -> list[Message]:
+    """The namespaces body and object, which are the same for every clip with this body and this mesh."""
     mesh: tuple[Any, Any] = clip.object_vertices, clip.object_faces
     vertices, faces = simplified(*mesh, MAX_DRAWN_TRIANGLES) if clip.has_object else mesh
     shown = _ADD if clip.has_object else _DELETE  # An earlier result's object must go.
-    path = clip.anchor_path if clip.has_object else clip.joint_positions[:, 0] * (1, 1, 0)
     body = [
         _marker(make, "body", _TRIANGLE_LIST, frames.joint(part.bone), part.color, 1, part.vertices[part.faces], id=n)
         for n, part in enumerate(mannequin(clip.rest_offsets).parts())
     ]
-    others = [
-        _marker(make, "object", _TRIANGLE_LIST, object_, _WOOD, 1, vertices[faces], action=shown),
-        _marker(make, "key_points", _SPHERE_LIST, object_, _YELLOW, _KEY_POINT_SIZE, clip.key_points, action=shown),
-        _marker(make, "path", _LINE_STRIP, frames.world, _BLUE, _PATH_WIDTH, path[:: clip.frames // _PATH_POINTS + 1]),
+    return [
+        *body,
+        _marker(make, "object", _TRIANGLE_LIST, frames.link("object"), _WOOD, 1, vertices[faces], action=shown),
     ]
-    return make("visualization_msgs/MarkerArray", markers=body + others)
 
 
 def part_marker(make: Make, name: str, vertices: Any, faces: Any, frame: str) -> Message:

@@ -4,35 +4,13 @@ import math
 
 import numpy as np
 import pytest
-import trimesh
 
+from benchmarks.ros_keep_clear import nearest
 from rog_models import NoPathError, Place, SceneError, World
-from rog_models.body.capsules import capsules
 from rog_models.geometry.furniture import block
 from rog_models.world.keep_clear import Planned, conflicts, keep_clear
 
 GAP = 0.2
-
-
-def spheres(clip):
-    """(T, N, 3) centres and (N,) radii that fill the body's capsules, and points of the object."""
-    turns, centres, radii = clip.world_rotations(), [], []
-    for capsule in capsules(clip.rest_offsets):
-        along = np.linspace(capsule.start, capsule.end, 4)
-        centres.append(along @ turns[:, capsule.bone].transpose(0, 2, 1) + clip.joint_positions[:, capsule.bone, None])
-        radii += [capsule.radius] * 4
-    if clip.has_object:
-        mesh = trimesh.Trimesh(clip.object_vertices, clip.object_faces)
-        centres.append(clip.object_to_world(trimesh.sample.sample_surface(mesh, 60, seed=0)[0]))
-        radii += [0] * 60
-    return np.concatenate(centres, axis=1), np.array(radii)
-
-
-def nearest(clip, other):
-    (own, radii), (theirs, their_radii), start = spheres(clip), spheres(other.clip), round(other.start * 30)
-    frames = np.arange(max(len(own), start + len(theirs)))
-    own, theirs = own[frames.clip(max=len(own) - 1)], theirs[(frames - start).clip(0, len(theirs) - 1)]
-    return (np.linalg.norm(own[:, :, None] - theirs[:, None], axis=-1) - radii[:, None] - their_radii).min()
 
 
 def walk(rog, start, goal, **options):
