@@ -13,6 +13,7 @@ from rog_ros.mapping.scene_state import SceneState
 from rog_ros.timeline import MAX_LATE, SECOND, Result, Timeline
 
 _FADE = 2  # A result that comes late is faded in over so many times its delay.
+_LAST_STAMP = (2**31 - 1) * SECOND  # That a message can hold.
 
 
 class Playback:
@@ -99,7 +100,8 @@ class Playback:
 
     def on_the_clock(self, moment: int, now: int) -> int:
         """When the position is at `moment`. Unless play goes forwards, it is as if it went on now at speed 1."""
-        return max(now + round((moment - self.position) / (self.speed if self.speed > 0 else 1)), 0)
+        ahead = (moment - self.position) / (self.speed if self.speed > 0 else 1)
+        return now + round(min(max(ahead, -now), _LAST_STAMP - now))
 
     def _moved(self, elapsed: int) -> int:
         """The position after so many nanoseconds of the clock."""

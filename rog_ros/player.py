@@ -33,6 +33,7 @@ from rog_ros.wire import latched, make
 _OVERLAY_PERIOD = 0.03  # Seconds. Nobody sees it change faster.
 _MARKERS_PERIOD = 2.0  # Seconds. RViz2 forgets its markers at a reset or a new fixed frame, and does not ask again.
 _MARKERS_DELAY = 0.05  # Seconds by which the markers follow a result's first TF, without which RViz2 shows an error.
+_OTHER_CLOCK = 86_400  # Seconds. A result that starts further from now was probably timed by another clock.
 
 
 class Player(ManagedNode):
@@ -76,7 +77,10 @@ class Player(ManagedNode):
         return "", {"request_id": shown.request_id if shown else "", "time": f"{seconds:.2f}", "waiting": len(waiting)}
 
     def _on_result(self, result: Result) -> None:
-        self._playback.add(result, self.get_clock().now().nanoseconds)
+        now = self.get_clock().now().nanoseconds
+        if now and result.is_timed and abs(apart := (result.start - now) / SECOND) > _OTHER_CLOCK:
+            self.get_logger().warning(f"A result starts {apart:+.3g} s from now. Do both nodes have one use_sim_time?")
+        self._playback.add(result, now)
 
     def _on_parameters(self, parameters: list[Parameter]) -> None:
         if any(parameter.name == "rate" for parameter in parameters):

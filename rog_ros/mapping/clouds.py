@@ -13,6 +13,7 @@ CELL = 0.05  # Metres: the edge of a cell, and Nav2's usual resolution.
 _SPACING = 0.6 * CELL  # Metres between the points of a surface, so that it leaves out no cell that it crosses widely.
 _DRAWS = 4  # Random points for each one that is kept, so that a surface has no holes.
 _MOST_DRAWS = 200_000
+_LONGEST_LIMB = 1.0  # Metres. A result from elsewhere cannot ask for points without end.
 _BITS = 21  # Of each of a cell's three indices, in the one integer that names it.
 _SHIFTS = np.array([2 * _BITS, _BITS, 0])
 _MIDDLE = 1 << (_BITS - 1)
@@ -29,7 +30,7 @@ class Surfaces:
         ball = trimesh.creation.icosphere(2).vertices
         self._limbs = []
         for capsule in capsules(clip.rest_offsets):
-            count = 2 + int(np.linalg.norm(capsule.end - capsule.start) / _SPACING)
+            count = 2 + int(min(float(np.linalg.norm(capsule.end - capsule.start)), _LONGEST_LIMB) / _SPACING)
             points = np.linspace(capsule.start, capsule.end, count)[:, None] + capsule.radius * ball
             self._limbs.append((capsule.bone, _thinned(points.reshape(-1, 3))))
         self._object: Points = np.zeros((0, 3))

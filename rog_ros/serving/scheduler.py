@@ -129,7 +129,11 @@ class Scheduler:
         cue, goes_on = _Cue(), self._goes_on(person, asked)
         if asked.after:
             cue = _named(person, *asked.after)
-        elif asked.interrupt and (goes_on or not asked.is_command) and person.timeline.results:
+        elif (
+            (asked.interrupt or (goes_on and asked.start))
+            and (goes_on or not asked.is_command)
+            and person.timeline.results
+        ):
             shown, *later = person.timeline.since(asked.start or now + lead)
             cue, is_busy = _Cue(shown.clip, shown), later or shown.end > now + lead
             cue = replace(_cut(cue, now + lead), can_move=True) if is_busy and not asked.start else cue
@@ -137,6 +141,9 @@ class Scheduler:
             cue = _named(person, person.last, 0, -1)
         if cue.earlier not in person.timeline.since(now - MAX_LATE):
             cue = _Cue(cue.after)
+        if asked.after and cue.earlier and 0 < asked.start < cue.earlier.start:
+            early = (cue.earlier.start - asked.start) / SECOND
+            raise SceneError(f"start_time is {early:.1f} s before the start of the result that `after` names.")
         if asked.start:
             return _cut(cue, asked.start)
         if asked.keep_clear and cue.start is None:
@@ -192,7 +199,7 @@ def _cut(cue: _Cue, moment: int) -> _Cue:
     if cue.earlier is None or moment >= cue.earlier.end:
         return replace(cue, start=moment)
     after = cue.earlier.clip.until(cue.earlier.time(moment))
-    return _Cue(after, cue.earlier, cue.earlier.moment(after.duration))
+    return _Cue(after, cue.earlier, moment if moment < cue.earlier.start else cue.earlier.moment(after.duration))
 
 
 def _too_late(delay: int) -> Refusal:

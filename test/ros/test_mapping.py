@@ -8,6 +8,7 @@ import trimesh
 from geometry_msgs.msg import Point
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mcap.reader import make_reader
 from rclpy.serialization import deserialize_message, serialize_message
 from scipy.spatial.transform import Rotation
 from shape_msgs.msg import Mesh, MeshTriangle
@@ -30,6 +31,7 @@ from rog_ros.mapping.trajectories import (
 )
 from rog_ros.serving.transforms import as_matrix
 from rog_ros.wire import deserialized_mesh, make, serialized_mesh
+from rog_tools.formats.mcap import write_mcap
 
 HEADER = basics.header(make, "map", 5_900_000_000)
 quick = settings(max_examples=25, derandomize=True, deadline=None)
@@ -173,3 +175,20 @@ def test_the_soak_notices_unsound_numbers(clip):
         getattr(human, field)[7] = value
         assert unsound(human)
     assert unsound(basics.pose(make, (0, 0, 0), (0, 0, 0, 0)))
+
+
+def test_a_bag_has_the_fingers_the_mass_and_the_events_as_ros_reads_them(clip, tmp_path):
+    bent = Rotation.from_rotvec(np.random.default_rng(0).normal(0, 0.3, (30 * clip.frames, 3))).as_quat()
+    original, topics = replace(clip, mass=3.5, finger_rotations=bent.reshape(-1, 30, 4)), {}
+    write_mcap(original, tmp_path / "clip.mcap")
+    with (tmp_path / "clip.mcap").open("rb") as file:
+        for schema, channel, message in make_reader(file).iter_messages():
+            kind = type(make(schema.name.replace("/msg/", "/")))
+            topics.setdefault(channel.topic.removeprefix("/rog/"), []).append(deserialize_message(message.data, kind))
+    names = "human_trajectory", "object_trajectory", "result_mesh", "result_details"
+    rebuilt, fingers = interaction_from(*(topics[name][0] for name in names)), topics["human/fingers"]
+    assert rebuilt.mass == 3.5 and np.array_equal(rebuilt.finger_rotations, original.finger_rotations)
+    assert len(topics["events"]) == 4 and topics["events"] == topics["result_details"][0].events
+    assert [each.header for each in fingers] == [pose.header for pose in topics["pose"]]
+    positions = [[xyz(pose.position) for pose in each.poses] for each in fingers]
+    np.testing.assert_allclose(positions, original.finger_poses().joints, atol=1e-4)

@@ -137,6 +137,7 @@ def test_an_interruption_takes_over_at_its_moment(stage, how):
 
 def test_a_start_time_is_kept_or_refused(stage):
     asked, made = stage.now + 20 * SECOND, stage.play(person_goal=stamped(2, 0), at=20)
+    check(stage.ask(after=made.id, at=5).status, Status.BAD_SCENE, "before the start")
     assert made.start == asked and stage.go_to(made, -0.5).request_id != made.id and shows(stage.go(1.5), made, 30)
     check(stage.ask(at=-2).status, Status.TOO_LATE, "2.0 s after")
     check(stage.ask(at=4000).status, Status.BAD_SCENE, "same clock")

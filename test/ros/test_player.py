@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 import pytest
 from lifecycle_msgs.msg import Transition
-from rog_ros.msg import ScenePose
+from rog_ros.msg import ResultDetails, ScenePose
 from rog_ros.srv import Seek
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
@@ -100,6 +100,8 @@ def test_speed_and_pause(player):
     assert player.after(1).time == pytest.approx(0.5)
     player.set(NAME, paused=False, speed=-2)  # A whole number is as good as a float.
     assert player.after(0.1).time == pytest.approx(0.3)
+    player.set(NAME, speed=1e-300)  # The timeline's stamps would not fit in a message.
+    assert [player.after(1).time for _ in range(2)] == pytest.approx([0.3, 0.3])
 
 
 def test_it_loops_or_holds_the_last_pose(player, clip):
@@ -171,6 +173,15 @@ def test_a_malformed_result_is_skipped_and_the_next_one_starts_from_zero(player,
     player.run_until(lambda: player.poses[-1].request_id == good)
     assert next(pose.time for pose in player.poses if pose.request_id == good) == 0
     assert bad not in {pose.request_id for pose in player.poses}
+
+
+def test_a_result_without_details_is_played_although_someone_offers_them(player, clip):
+    details = player.publisher(ResultDetails, "rog/result_details", latched())
+    details.publish(ResultDetails(request_id="another"))
+    details.wait_for_all_acked()
+    name = player.send(clip)
+    player.run_until(lambda: player.poses[-1].request_id == name)
+    player.node.destroy_publisher(details)
 
 
 def test_it_stands_still_while_inactive(player):

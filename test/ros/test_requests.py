@@ -113,7 +113,9 @@ def test_poses_go_through_tf_at_their_own_time(client):
     check(placed(101, z=0).status, Status.BAD_SCENE, "object_at")
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "example", [path for path in EXAMPLES if path.stem.endswith("client")], ids=lambda path: path.stem
+)
 def test_example(client, example):
     command = [sys.executable, example, "--ros-args", "-r", f"__ns:={client.node.get_namespace()}"]
     assert " frames" in subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=90).stdout

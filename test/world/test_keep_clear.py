@@ -1,6 +1,7 @@
 """People who keep clear of each other. Distances are measured apart from the discs, between capsules and meshes."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,3 +90,10 @@ def test_a_goal_where_another_stays_is_refused_by_name(rog, anna):
 def test_bad_options_are_refused(rog, anna, wrong):
     with pytest.raises(SceneError, match=next(iter(wrong))):
         keep_clear(rog, None, "walk", **{"others": [anna]} | wrong)
+
+
+def test_the_program_in_the_docs(rog, monkeypatch):
+    monkeypatch.setattr("rog_models.Synthesizer", lambda: rog)
+    page = (Path(__file__).parents[2] / "docs/planners.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0], names := {})
+    assert wait_of(names["ben"]) > 0
