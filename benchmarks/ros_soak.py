@@ -40,9 +40,17 @@ PEOPLE = "anna=-1.5,0 ben=0,-3"
 
 _COMMANDS = "lift it", "push it", "pull it", "carry it"
 _MESHES = CHAIR, box((0.4, 0.5, 0.6)), box((0.6, 0.8, 0.7))
+_SMALL = box((0.25, 0.3, 0.25))
 _FLAT_X = 12.0  # Metres by which the flat is moved, so that the floor round the origin is free.
 _SPOTS = (0.8, 2.8), (3.2, 2.6), (5.0, 0.7), (6.5, 3.35)  # Free ones, in the flat's two rooms.
-_KINDS = {"handling": 0.45, "errand": 0.2, "interruption": 0.22, "keeping clear": 0.09, "long clip": 0.04}
+_KINDS = {
+    "handling": 0.4,
+    "handover": 0.05,
+    "errand": 0.2,
+    "interruption": 0.22,
+    "keeping clear": 0.09,
+    "long clip": 0.04,
+}
 _TOPICS = {
     "human_trajectory": HumanTrajectory,
     "object_trajectory": ObjectTrajectory,
@@ -165,6 +173,8 @@ def _good_request(rng: np.random.Generator, kind: str, last: Any, has_flat: bool
     fields |= {"height": rng.uniform(1.5, 2), "ignore_goal_yaw": True}
     if kind == "keeping clear":
         return request("walk", None, person_at=start, person_goal=goal, keep_clear=True, **fields)
+    if kind == "handover":
+        return request("hand it over", _SMALL, goal=stamped(*rng.uniform((1, 1, 0.8), (2, 2, 1.1))), **fields)
     if kind == "long clip":  # One to three minutes.
         far = stamped(0, rng.uniform(60, 180))
         return (

@@ -2,6 +2,7 @@
 
 # Without vertices, the last mesh from the topic is used, and it must have this `hash` if one is given.
 # Commands that only walk or stand use no mesh, unless the request has one or names one.
+# Likewise, a person who holds an object at the start goes on with that one.
 TriangleMesh mesh
 string[] commands                    # Several are performed in a row.
 

@@ -17,7 +17,7 @@ from rog_models.body.skeleton import FPS
 from rog_models.errors import CommandError, NoPathError, QualityError, SceneError, WorldError
 from rog_models.interaction import Interaction
 from rog_models.world.part import Part
-from rog_models.world.traffic import GAP, Clash, Discs, Planned, Traffic, conflicts, own_discs
+from rog_models.world.traffic import GAP, Clash, Conflict, Discs, Planned, Traffic, conflicts, own_discs
 from rog_models.world.world import World
 
 __all__ = ["Planned", "conflicts", "keep_clear"]
@@ -67,11 +67,15 @@ def keep_clear(
         later = [other._replace(start=other.start - halt.duration) for other in others]
         rest = keep_clear(rog, mesh, command, later, gap=gap, longest_wait=longest_wait, **options | {"after": halt})
         return replace(Interaction.join([halt, rest]), command=rest.command, quality=rest.quality)
-    found = [clash.conflict for clash in traffic.clashes(direct, own_discs(direct))]
-    worst = min(found, key=lambda conflict: (conflict.end < math.inf, conflict.start))
-    name, start, (x, y) = worst.name, worst.start, worst.place
-    when = f"from {start:.1f} s on, and stays there" if worst.end == math.inf else f"{start:.1f} s after the start"
-    raise NoPathError(
+    raise _refusal([clash.conflict for clash in traffic.clashes(direct, own_discs(direct))], gap, longest_wait)
+
+
+def _refusal(found: Sequence[Conflict], gap: float, longest_wait: float) -> NoPathError:
+    """It names someone who stays in the way or, if nobody does, the first who is in it."""
+    first = min(found, key=lambda conflict: (conflict.end < math.inf, conflict.start))
+    name, start, (x, y) = first.name, first.start, first.place
+    when = f"from {start:.1f} s on, and stays there" if first.end == math.inf else f"{start:.1f} s after the start"
+    return NoPathError(
         f"There is no way to keep {gap:g} m from {name!r:.80}, who is in the way near ({x:.2f}, {y:.2f}) {when}. "
         f"Neither going round nor waiting for up to {longest_wait:g} s helps."
     )

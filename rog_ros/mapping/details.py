@@ -1,5 +1,6 @@
 """The fingers, the mass and the events of an Interaction, as a ResultDetails and back."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,11 @@ from scipy.spatial.transform import Rotation
 from rog_models import Interaction
 from rog_models.body.fingers import FINGER_JOINTS, SIDES
 from rog_models.body.skeleton import PALMS
+from rog_models.steps import HOLD_OUT
 from rog_ros.mapping import Make, Message, basics
 from rog_ros.mapping.scene_state import SceneState
 
 GRASP, RELEASE, HANDOVER = range(3)  # As in Event.msg.
-HOLD_OUT = "hold out"  # The action that ends in a handover.
 _ARRIVED = 0.005  # Metres from its last place, within which an object that is held out has come there.
 
 
@@ -25,9 +26,7 @@ def result_details(
         for event in clip.events
         if event.object_index == len(clip.others) and (event.frame or not continues)
     ]
-    if clip.actions[-1:] == (HOLD_OUT,) and clip.contacts[-1, :2].any():
-        is_away = np.linalg.norm(clip.anchor_path - clip.anchor_path[-1], axis=1) > _ARRIVED
-        moments.append((int(np.flatnonzero(is_away).max(initial=-1)) + 1, HANDOVER, int(clip.contacts[-1].argmax())))
+    moments += [(frame, HANDOVER, int(clip.contacts[frame].argmax())) for frame in _handovers(clip)]
     return make(
         "rog_ros/ResultDetails",
         header=header,
@@ -45,6 +44,15 @@ def details_of(details: Message, frames: int) -> dict[str, Any]:
     if not np.isfinite(times := [event.time for event in details.events]).all() or times != sorted(times):
         raise ValueError("Its events are not in the order of time.")
     return {"finger_rotations": np.reshape(details.finger_rotations, (frames, FINGER_JOINTS, 4)), "mass": details.mass}
+
+
+def _handovers(clip: Interaction) -> Iterator[int]:
+    """The frames in which an object that is held out comes to where it stays."""
+    ends = [*clip.action_starts[1:], clip.frames - 1]
+    for action, first, last in zip(clip.actions, clip.action_starts, ends, strict=False):
+        if action == HOLD_OUT and clip.contacts[last, :2].any():
+            path = clip.anchor_path[first : last + 1]
+            yield first + int(np.flatnonzero(np.linalg.norm(path - path[-1], axis=1) > _ARRIVED).max(initial=-1)) + 1
 
 
 def _event(make: Make, clip: Interaction, header: Message, request: str, frame: int, kind: int, limb: int) -> Message:

@@ -108,7 +108,13 @@ class CommandTopic:
         if refusal:
             raise refusal
         options = model_input.options | {"person_goal" if is_walk else "goal": command.goal.pose}
-        return replace(model_input, options=options, is_command=True, goes_on=self._node.setting("continue_commands"))
+        return replace(
+            model_input,
+            options=options,
+            is_command=True,
+            names_object=True,
+            goes_on=self._node.setting("continue_commands"),
+        )
 
     def stand(self) -> None:
         """Have the person stand at their first place, so that they can be seen and kept clear of."""

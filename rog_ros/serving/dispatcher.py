@@ -112,9 +112,10 @@ class Dispatcher:
         progress("mesh", 0)
         made = self.scheduler.make(tracked.id, model_input, progress)
         item.checkpoint()
-        fields = self.outbox.topics[model_input.person].publish(model_input, made)
-        self.scheduler.keep(model_input, made)
-        return fields | {"summary": _summary(model_input.person, made, self._node.get_clock().now().nanoseconds)}
+        fields = self.outbox.topics[model_input.person].publish(made)
+        self.scheduler.keep(made)
+        tracked.mesh_hash = made.asked.mesh.hash if made.asked.mesh else ""
+        return fields | {"summary": _summary(made, self._node.get_clock().now().nanoseconds)}
 
     def end(self, tracked: TrackedRequest, outcome: dict[str, Any] | Exception) -> None:
         """Publish the ENDED status and answer the client. `outcome` is its fields and a `summary`, or the error."""
@@ -153,9 +154,9 @@ class Dispatcher:
         self._node.get_logger().info(f"Mesh {mesh.hash}: {message}")
 
 
-def _summary(person: str, made: Made, now: int) -> str:
+def _summary(made: Made, now: int) -> str:
     """The sentences of a result's status."""
-    clip, wait = made.result.clip, (made.result.start - now) / SECOND
+    person, clip, wait = made.asked.person, made.result.clip, (made.result.start - now) / SECOND
     sentences = [
         (f"Made {clip.duration:.1f} s of motion{f' for {person}' * bool(person)}, seed {clip.seed}.", True),
         (f"The object's mass is taken as {clip.mass:.3g} kg.", clip.mass > 0),

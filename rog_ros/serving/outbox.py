@@ -18,7 +18,6 @@ from rog_ros.mapping.planning import object_joint_trajectory, object_path
 from rog_ros.mapping.trajectories import human_trajectory, mesh_hash, object_trajectory, triangle_mesh
 from rog_ros.msg import HumanTrajectory, ObjectTrajectory, ResultDetails, Status, TriangleMesh
 from rog_ros.people import topic_of
-from rog_ros.serving.requests import ModelInput
 from rog_ros.serving.scheduler import Made
 from rog_ros.wire import STATUS_DEPTH, latched, make
 
@@ -60,15 +59,15 @@ class ResultTopics:
         self._paths_due: deque[tuple[Interaction, Message]] = deque()
         self._paths_timer = node.create_timer(_PATHS_DELAY, self._publish_paths, clock=node.steady_clock)
 
-    def publish(self, model_input: ModelInput, made: Made) -> dict[str, Any]:
+    def publish(self, made: Made) -> dict[str, Any]:
         """Publish the first variation, and return all of them as the fields of an answer."""
         result, clips, request_id = made.result, made.clips, made.result.request_id
-        header, sent = basics.header(make, result.frame, result.start), model_input.mesh
+        header, sent = basics.header(make, result.frame, result.start), made.asked.mesh
         name = sent.hash if sent else mesh_hash(clips[0].object_vertices, clips[0].object_faces)
         humans = [human_trajectory(make, clip, header, request_id, n) for n, clip in enumerate(clips)]
         objects = [object_trajectory(make, clip, header, request_id, name, n) for n, clip in enumerate(clips)]
         fields = {"humans": humans, "objects": objects}
-        if model_input.with_paths:
+        if made.asked.with_paths:
             fields["paths"] = [object_path(make, clip, header) for clip in clips]
             fields["joint_trajectories"] = [object_joint_trajectory(make, clip, header) for clip in clips]
         self._details.publish(result_details(make, clips[0], header, request_id, result.follows, made.continues))

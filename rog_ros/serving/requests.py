@@ -38,6 +38,7 @@ class ModelInput:
     start: int = 0  # Nanoseconds on the node's clock, or 0 for as soon as it can.
     interrupt: bool = False
     keep_clear: bool = False
+    names_object: bool = True  # If not, `mesh` is the topic's, and an object that the person holds goes before it.
 
 
 def read_request(
@@ -49,7 +50,8 @@ def read_request(
         "object_at": poses.object_place("object_at", request.object_at, on=request.object_on),
         "person_at": poses.pose_if_given("person_at", request.person_at, not request.ignore_person_yaw),
         "via": [poses.point(f"via[{index}]", point) for index, point in enumerate(request.via)]
-        or poses.path(request.path),
+        or poses.path(request.path)
+        or None,
         "goal": poses.object_place("goal", request.goal, not request.ignore_goal_yaw, request.goal_on),
         "person_goal": poses.pose_if_given("person_goal", request.person_goal, not request.ignore_person_goal_yaw),
         "pace": request.pace or None,
@@ -69,7 +71,8 @@ def read_request(
     is_given = request.mesh.vertices or request.mesh.faces or request.mesh.hash
     if is_given and request.part:
         raise SceneError("Give a mesh or a part, not both.")
-    needs_mesh = is_given or not (request.part or needs_no_object(request.commands))
+    may_hold = meshes.present is None and (request.after or request.interrupt or people[0])
+    needs_mesh = is_given or not (request.part or may_hold or needs_no_object(request.commands))
     mesh = meshes.for_request(request.mesh) if needs_mesh else None
     return ModelInput(
         *(mesh, list(request.commands), options, request.count, after, request.with_paths, world, request.part),
@@ -77,6 +80,7 @@ def read_request(
         start=nanoseconds(request.start_time),
         interrupt=request.interrupt,
         keep_clear=request.keep_clear,
+        names_object=bool(is_given or request.part),
     )
 
 

@@ -29,6 +29,7 @@ class Made:
 
     result: Result
     clips: list[Interaction]
+    asked: ModelInput  # With the mesh that was used.
     continues: bool  # Whether it goes on from an earlier clip, be that on the timeline or not.
 
 
@@ -90,7 +91,9 @@ class Scheduler:
         for _ in range(_TRIES):
             self._latest_time = began = self._now()
             cue = self._cue(person, asked, began, lead)
-            clips = self._generate(person, asked, cue, progress)
+            keeps_hold = cue.after is not None and cue.after.contacts[-1].any() and not asked.names_object
+            used = replace(asked, mesh=None) if keeps_hold else asked
+            clips = self._generate(person, used, cue, progress)
             now = self._now()
             is_late = cue.start is not None and now > cue.start + MAX_LATE
             if not (is_late and cue.can_move):
@@ -101,11 +104,11 @@ class Scheduler:
         earlier = None if is_late or cue.earlier not in person.timeline.since(now - MAX_LATE) else cue.earlier
         start = max(now, earlier.end if earlier else 0) if is_late or cue.start is None else cue.start
         follows, frame = earlier.request_id if earlier else "", self._node.setting("world_frame")
-        return Made(Result(request_id, frame, clips[0], start, True, follows), clips, cue.after is not None)
+        return Made(Result(request_id, frame, clips[0], start, True, follows), clips, used, cue.after is not None)
 
-    def keep(self, asked: ModelInput, made: Made) -> None:
+    def keep(self, made: Made) -> None:
         """Put a result on its person's timeline."""
-        person, result = self._people[asked.person], made.result
+        asked, person, result = made.asked, self._people[made.asked.person], made.result
         person.timeline.add(result, self._now())
         person.results[result.request_id] = made.clips
         kept = person.mesh_hash if made.continues and not asked.part else ""

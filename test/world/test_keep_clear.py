@@ -97,3 +97,14 @@ def test_the_program_in_the_docs(rog, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/planners.md").read_text()
     exec(page.split("```python\n")[1].split("```")[0], names := {})
     assert wait_of(names["ben"]) > 0
+
+
+def test_a_person_who_stops_for_another_keeps_hold_of_their_load(rog):
+    wall, box = block((0.1, 30, 2)), block((0.3, 0.3, 0.3))
+    world = World.of({"left": (wall, Place(4, 15.5)), "right": (wall, Place(4, -15.5))})
+    ben = Planned("ben", walk(rog, (4, 0, math.pi), (3, 2.5), world=world), start=6)
+    carry = rog.generate(box, "carry it", object_at=(-3, 0), goal=(3, 0), seed=0)
+    under_way = carry.until(carry.times[np.argmax(carry.anchor_path[:, 0] > 0)])
+    clip = keep_clear(rog, box, "carry it", [ben], after=under_way, goal=(6, 0), world=world, seed=0)
+    assert clip.anchor_path[clip.anchor_path[:, 0] < 5, 2].min() > 0.3 and nearest(clip, ben) >= GAP
+    assert clip.anchor_path[-1] == pytest.approx([6, 0, 0], abs=0.02)
