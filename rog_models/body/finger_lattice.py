@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rog_models.body.fingers import RELAXED_ANGLES, THUMB, Hands, rotations_from_angles
+from rog_models.body.fingers import BEND_AXES, RELAXED_ANGLES, THUMB, Hands, rotations_from_angles
 from rog_models.jit import Array
 
 Triple = tuple[float, float, float]
@@ -40,7 +40,7 @@ class GraspTuning(NamedTuple):
     bent_back_cost: float = 1 / 25  # For each degree of a first joint past straight.
     in_palm_cost: float = 1 / 0.004  # For each metre that the thumb is in the palm or the first finger.
     change_cost: tuple[float, float] = 1 / 45, 1 / 30**2  # For each degree from the key before, and for each squared.
-    tip_cost: float = 150  # For each metre between a holding fingertip and the surface,
+    tip_cost: float = 150  # For each metre between the surface and a holding fingertip's end and pad,
     wrap_cost: float = 30  # and between each joint before it and the surface,
     pulled: tuple[float, float] = 0.003, 0.03  # within this range.
     overlap_cost: float = 1 / 0.002**2  # For each squared metre of the deepest overlap of each bone with anything,
@@ -57,11 +57,10 @@ class GraspTuning(NamedTuple):
 
 GRASP = GraspTuning()
 
-# A digit's skin is spheres: three on the first bone, three on the second and two on the last. These are their bones,
-# and their shares of each. The last sphere is a small one at the very end of the fingertip.
-SPHERE_BONES = np.array([0, 0, 0, 1, 1, 1, 2, 2])
-_SPHERE_SHARES = np.array([1 / 3, 2 / 3, 1, 1 / 3, 2 / 3, 1, 0.55, 0.88])
-_SPHERE_SIZES = np.array([1, 1, 1, 1, 1, 1, 1, 0.4])
+# A digit's skin is three spheres on each bone. The last two are small: the very end of the fingertip, and its pad.
+SPHERE_BONES = np.repeat(range(3), 3)
+_SPHERE_SHARES = np.array([1 / 3, 2 / 3, 1, 1 / 3, 2 / 3, 1, 0.55, 0.88, 0.6])  # Of the bone's length,
+_SPHERE_SIZES = np.array([1, 1, 1, 1, 1, 1, 1, 0.4, 0.3])  # and of its radius.
 
 
 class Lattice(NamedTuple):
@@ -72,8 +71,8 @@ class Lattice(NamedTuple):
     poses: Array  # (5, S, 3) degrees from the relaxed pose
     habits: Array  # (5, 2, 3): the open and the closed pose
     strain: Array  # (5, S): what a pose costs wherever the hand is
-    centres: Array  # (2, 5, S, 8, 3)
-    radii: Array  # (5, 8)
+    centres: Array  # (2, 5, S, 9, 3)
+    radii: Array  # (5, 9)
 
     @staticmethod
     def of(rest_offsets: NDArray[np.float32]) -> "Lattice":
@@ -102,6 +101,9 @@ def _lattice(packed_offsets: bytes) -> Lattice:
     centres = starts + _SPHERE_SHARES[:, None] * (ends - starts)
     near, far = hands.radii[0][:, SPHERE_BONES], hands.radii[0][:, np.minimum(SPHERE_BONES + 1, 2)]
     radii = _SPHERE_SIZES * (near + _SPHERE_SHARES * (far - near))
+    pads = np.cross(BEND_AXES, hands.bones[:, :, 2])
+    pads *= ((far - radii)[:, -1] / np.linalg.norm(pads, axis=-1))[..., None]
+    centres[..., -1, :] += (posed.rotations.reshape(-1, 2, 5, 3, 3, 3)[:, :, :, 2] @ pads[..., None])[..., 0]
     strain = GRASP.bent_back_cost * np.degrees(-angles[..., 1].T).clip(0) * (np.arange(5) != THUMB)[:, None]
     # The palm and the fingers are a slab, up to the first finger's edge. The thumb's last two bones pass under it.
     (edge, _, level), thumb = hands.knuckles[0, 0], centres[:, 0, THUMB, 3:]

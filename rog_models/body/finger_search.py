@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rog_models.body.finger_lattice import GRASP, SPHERE_BONES, Lattice
+from rog_models.body.finger_lattice import GRASP, Lattice
 from rog_models.body.fingers import MOST_TURN
 from rog_models.geometry.patches import Patches, distance_at, patch_centre
 from rog_models.geometry.vectors import add, dot, matrix, squared_distance, times, vector
 from rog_models.jit import Array, inner
 from rog_models.kernels import kernel
 
-_SPHERES = len(SPHERE_BONES)
 _FAR = 1.0  # Metres.
 
 
@@ -134,17 +133,20 @@ def _measure(lattice: Lattice, side: int, digit: int, keys: HandKeys, key: int, 
     middle = patch_centre(patches, patch)
     centres, radii, curls = lattice.centres[side, digit], lattice.radii[digit], lattice.counts[digit, 2]
     for state in range(len(gaps)):
-        gap = least = 0.0
+        gap = least = before = 0.0
         for bone in range(3):
             if bone == 0 and state % curls:  # Only the curl differs from the pose before.
                 least, gap = np.float64(gaps[state - 1, 0, 0]), np.float64(gaps[state - 1, 0, 1])
             else:
                 least = _FAR
-                for sphere in range(3 * bone, min(3 * bone + 3, _SPHERES)):
+                for sphere in range(3 * bone, 3 * bone + 3):
+                    before = gap
                     if gap > -GRASP.buried:
                         centre = add(wrist, times(R, vector(centres[state, sphere])))
                         gap = distance_at(patches, patch, middle, centre) - radii[sphere]
                     least = min(least, gap)
+                if bone == 2:  # A finger holds with its pad, and not with its nail or its very end alone.
+                    gap = max(gap, before)
             gaps[state, bone, 0], gaps[state, bone, 1] = least, gap
 
 
