@@ -47,7 +47,7 @@ class Patches(NamedTuple):
 
     @classmethod
     def around(cls, centres: NDArray[np.float32], shape: Shape, mesh: ObjectMesh) -> "Patches":
-        """At (N, 3) places, for the shape that was made of this mesh about its anchor."""
+        """At (N, 3) places in the open, for the shape that was made of this mesh about its anchor."""
         planes = np.zeros((len(centres), _SIDE, _SIDE, _SIDE, 4), np.float32)
         for centre, own in zip(centres, planes, strict=True):
             vertices = (mesh.vertices - (mesh.anchor + centre)) / np.float32(CELL) + HALF
@@ -75,12 +75,18 @@ def distance_at(patches: Patches, index: int, centre: Vector, point: Vector) -> 
 
 @Compiled
 def _fill(planes: Array, centre: Array, offsets: Array, grid: Grid) -> None:
-    """The side of the surface is the grid's. What is too thin for that to have an inside has two outsides."""
+    """The side of the surface is the grid's. What is too thin for that to have an inside has two outsides.
+
+    The centre is in the open. If the grid has it inside, that is the hollow of an open mesh, and nothing is inside.
+    """
+    is_hollow = field_at(grid, vector(centre))[0] < 0
     for i, j, k in np.ndindex(_SIDE, _SIDE, _SIDE):
         steps = sub((float(i), float(j), float(k)), _MIDDLE)
         if dot(steps, steps) <= HALF * HALF:
             node, offset = along(vector(centre), steps, CELL), vector(offsets[i, j, k])
             distance, outward = field_at(grid, node)
+            if is_hollow and distance < 0:
+                distance, outward = -distance, scaled(outward, -1.0)
             if norm(offset) < BAND:
                 sign = 1.0 if distance >= 0 else -1.0
                 distance, outward = sign * CELL * norm(offset), scaled(unit(offset), sign)

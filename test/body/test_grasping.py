@@ -85,11 +85,12 @@ def test_the_fingers_lie_on_what_they_hold_and_not_in_it(seed, name):
 
 @pytest.mark.parametrize("name", ["rim", "1 cm bar", "handle", "dense ball"])
 def test_a_patch_has_the_distances_that_libigl_finds_where_a_finger_would_touch(name):
-    thing = HELD.get(name) or trimesh.creation.icosphere(5, 0.03)
-    vertices = Rotation.random(rng=1).apply(np.array(thing.vertices))
+    thing = HELD.get(name) or trimesh.creation.icosphere(5, 0.03).apply_translation((0, 0, -0.03))
+    turn = Rotation.random(rng=1)
+    vertices, centre = turn.apply(np.array(thing.vertices)), turn.apply((0, 0, PALM_DEPTH)).astype("f4")
     prepared = PreparedObject.of(ObjectMesh(vertices.astype("f4"), np.array(thing.faces, "i4")))
-    patches = Patches.around(-prepared.mesh.anchor[None], prepared.shape, prepared.mesh)
-    points, surface = np.random.default_rng(0).uniform(-0.06, 0.06, (6000, 3)), Surface(vertices, thing.faces)
+    patches = Patches.around(centre[None] - prepared.mesh.anchor, prepared.shape, prepared.mesh)
+    points, surface = np.random.default_rng(0).uniform(-0.05, 0.05, (6000, 3)), Surface(vertices, thing.faces)
     exact = surface.distance(torch.from_numpy(points)).numpy()
     near = (exact > 0.008) & (exact < 0.012) & ~surface.encloses(torch.from_numpy(points)).numpy()
     found = [distance_at(patches, 0, patch_centre(patches, 0), tuple(p)) for p in points[near] - prepared.mesh.anchor]
@@ -104,6 +105,19 @@ def test_a_hand_opens_closes_round_a_bar_and_relaxes_and_the_other_stays_relaxed
     assert tips[GRASP + 15, THUMB, 1] < 0 and tips[GRASP + 15, THUMB, 2] < -PALM_DEPTH  # The thumb is on its near side.
     turns = degrees_from_relaxed(clip)
     assert turns[[0, -1]].max() < 0.1 and turns[:, 1].max() < 0.1
+
+
+def test_fingers_lie_on_the_inner_wall_of_an_open_mesh():
+    tub = block((0.5, 0.5, 0.3))
+    tub.update_faces(tub.face_normals[:, 2] < 0.5)  # Without its top, it still winds round the hand on its bottom.
+    assert finger_figures(reaching(tub))["fingertips"] == 5
+
+
+def test_fingers_curl_under_a_handle_and_do_not_rest_on_what_it_is_fixed_to():
+    case = joined(bar(0.02, 0.14), block((0.5, 0.2, 0.3), y=0.15, bottom=-0.17))  # It hangs beyond the fingers.
+    clip = reaching(case)
+    tips = clip.finger_poses().tips[GRASP + 15, [0, 1, 3]] - clip.joint_positions[GRASP + 15, PALMS[0]]
+    assert (tips[:, 1] < 0.02).all() and (tips[:, 2] < -PALM_DEPTH - 0.01).all()
 
 
 @pytest.mark.parametrize("support", [0, 0.75])

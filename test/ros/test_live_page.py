@@ -25,7 +25,7 @@ from rog_ros.processes import running
 from rog_tools.avatar.avatar import Avatar
 from rog_tools.formats.axes import R_YUP_WORLD
 
-from ..tools.rigs import LIMBS, MIXAMO, NAMELESS, as_vrm, posed, rigged, saved
+from ..tools.rigs import LIMBS, MIXAMO, NAMELESS, OPTIONAL, as_vrm, posed, rigged, saved
 from ..viewer.conftest import PATIENCE, browser  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +37,7 @@ BRIDGE = shlex.split(os.environ.get("ROG_ROSBRIDGE", "")) or [
 CHARACTERS = {
     "me.glb": (MIXAMO, lambda: posed(rigged(MIXAMO, 1, a_pose=True, scale=0.01))),
     "me.vrm": (NAMELESS, lambda: as_vrm(rigged(NAMELESS, 2, yaw=np.pi), 0)),
+    "few bones.vrm": (NAMELESS, lambda: as_vrm(posed(rigged(NAMELESS, 3, without=OPTIONAL[:7])), 1)),
 }
 # The page, by its own exports. It is drawn only on demand, to spare the software renderer.
 SLOW_FRAMES = "window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 400)"
