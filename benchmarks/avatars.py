@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import trimesh
 import tyro
+from scipy.spatial.transform import Rotation
 
 from rog_models import InputError, Interaction, Synthesizer
 from rog_models.body.skeleton import DEFAULT_HEIGHT, body_height, default_offsets
@@ -17,6 +18,7 @@ from rog_models.geometry.furniture import demo_object
 from rog_models.geometry.surface import Surface
 from rog_tools.avatar.avatar import Avatar
 from rog_tools.avatar.names import SIDES
+from rog_tools.avatar.palm import hand_nodes
 from rog_tools.avatar.rig import Rig, affine, transformed
 from rog_tools.avatar.skin import Skin
 from rog_tools.export import avatar_of, export
@@ -45,11 +47,12 @@ def gaps(clip: Interaction, avatar: Avatar) -> Gaps:
     world = np.tile(np.eye(4), (len(frames := range(0, clip.frames, FRAME_STEP)), len(rest.world), 1, 1))
     for node in rest.parents:
         world[:, node] = affine(R_YUP_WORLD.T) @ scene.world(node, rest)[frames]
-    hands, feet = ([avatar.t_pose.subtree(avatar.bones[s + end]) for s in SIDES] for end in ("Hand", "Foot"))
+    hands = [hand_nodes(avatar.t_pose, avatar.bones, side) for side in (0, 1)]
+    feet = [node for side in SIDES for node in avatar.t_pose.subtree(avatar.bones[f"{side}Foot"])]
     for frame, pose in zip(frames, world, strict=True):
         skin = Skin.of(scene.document, Rig(rest.parents, pose))
-        found[2].append(abs(skin.points[skin.following(feet[0] + feet[1]), 2].min()))
-        R_world_object = trimesh.transformations.quaternion_matrix(np.roll(clip.object_rotation[frame], 1))[:3, :3]
+        found[2].append(abs(skin.points[skin.following(feet), 2].min()))
+        R_world_object = Rotation.from_quat(clip.object_rotation[frame]).as_matrix()
         T_object_world = np.linalg.inv(affine(R_world_object, clip.object_position[frame]))
         for side in np.flatnonzero(clip.contacts[frame, :2]):
             points = torch.from_numpy(transformed(T_object_world, skin.points[skin.following(hands[side])]))

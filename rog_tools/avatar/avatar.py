@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from rog_models.body.skeleton import ANKLES, ELBOWS, SHOULDERS, WRISTS, rest_pos
 from rog_models.errors import InputError
 from rog_models.files import StrPath
 from rog_models.interaction import Floats, Interaction
-from rog_tools.avatar.bind_pose import bind_pose
+from rog_tools.avatar.bind_pose import BindPose, bind_pose
 from rog_tools.avatar.bones import find_humanoid
 from rog_tools.avatar.checks import checked_proportions, read_avatar, scale_to_height
 from rog_tools.avatar.clearing import Extremities
@@ -54,15 +55,23 @@ class Avatar:
                 that is no person's.
         """
         try:
-            return cls._measured(read_avatar(Path(path)), bone_map or {}, height)
+            document = read_avatar(Path(path))
+            bind = bind_pose(document)
+            try:
+                return cls._measured(copy.deepcopy(document), bind, bone_map or {}, height)
+            except InputError:
+                if bind.held:  # Some skins were bound in pieces, and only the nodes' own pose puts those together.
+                    with suppress(InputError):
+                        return cls._measured(document, BindPose({}, np.eye(3)), bone_map or {}, height)
+                raise
         except (InputError, OSError) as error:
             raise InputError(f"Cannot use the avatar {path}: {error}") from error
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             raise InputError(f"Cannot use the avatar {path}: it is not valid glTF 2.0 ({error!r}).") from error
 
     @classmethod
-    def _measured(cls, document: Gltf, bone_map: Mapping[str, str], height: float | None) -> "Avatar":
-        own_nodes, bind = len(document["nodes"]), bind_pose(document)
+    def _measured(cls, document: Gltf, bind: BindPose, bone_map: Mapping[str, str], height: float | None) -> "Avatar":
+        own_nodes = len(document["nodes"])
         bones, links = find_humanoid(document, bind, bone_map)
 
         def measure() -> tuple[Rig, Skin]:

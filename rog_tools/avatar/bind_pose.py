@@ -13,6 +13,7 @@ from rog_tools.avatar.rig import Array, Rig, affine, local_matrix, rigid, rotati
 from rog_tools.avatar.skin import inverse_binds
 from rog_tools.formats.gltf import Gltf, Json
 
+_MOST_RESCALED = 4.0  # A joint's size in the file over its size when bound, relative to the skin's other joints.
 _SAME = 1e-3  # Radians, about; and as a share of a length or a scale.
 
 
@@ -27,7 +28,7 @@ def bind_pose(document: Gltf) -> BindPose:
     An even scale on a node is taken as meant, and so are the lengths of a VRM's bones, whose nodes are at rest by rule.
     """
     rig, held, keeps_lengths = Rig.of(document), {}, bool(vrm_table(document))
-    skins = sorted((_stated(document, skin) for skin in document["skins"]), key=len)
+    skins = sorted((_stated(document, skin, rig) for skin in document["skins"]), key=len)
     skin_of = {node: skin for skin in skins for node in skin}  # The one with the most joints.
     order = {node: place for place, node in enumerate(rig.parents)}
     for node in rig.parents:
@@ -62,7 +63,15 @@ def _changed(local: Array, bound: Array, keeps_length: bool) -> Array | None:
     return affine(rigid(bound)[:3, :3] * (scale if is_even else scale_of(bound)), place if is_placed else bound[:3, 3])
 
 
-def _stated(document: Gltf, skin: Json) -> dict[int, Array]:
-    """A skin's inverse bind matrices by node, without the placeholders that exporters give to bones with no weights."""
-    pairs = zip(skin["joints"], inverse_binds(document, skin), strict=True)
-    return {node: matrix for node, matrix in pairs if np.linalg.det(matrix) and not np.allclose(matrix, np.eye(4))}
+def _stated(document: Gltf, skin: Json, rig: Rig) -> dict[int, Array]:
+    """A skin's inverse bind matrices by node, without the placeholders that exporters give to bones with no weights.
+
+    Those are singular, or the identity, or in other units than the rest.
+    """
+    matrices = inverse_binds(document, skin)
+    sizes = np.cbrt(np.abs(np.linalg.det(rig.world[skin["joints"]] @ matrices)))
+    is_stated = (sizes > 0) & ~np.isclose(matrices, np.eye(4)).all(axis=(1, 2))
+    if is_stated.any():
+        usual = np.median(sizes[is_stated])
+        is_stated &= (sizes < _MOST_RESCALED * usual) & (usual < _MOST_RESCALED * sizes)
+    return {node: matrix for node, matrix, kept in zip(skin["joints"], matrices, is_stated, strict=True) if kept}

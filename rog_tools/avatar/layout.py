@@ -13,6 +13,7 @@ from itertools import combinations, islice
 import numpy as np
 from scipy.spatial import KDTree
 
+from rog_models.errors import InputError
 from rog_tools.avatar.rig import Array, Rig, affine
 from rog_tools.avatar.skin import Skin
 
@@ -22,9 +23,13 @@ class LayoutTuning:
     """Lengths are shares of the character's height."""
 
     middle: float = 0.02  # From the plane of symmetry, within which a bone is on neither side.
-    twin: float = 0.02  # From a bone's mirror image, within which another is its twin.
+    twin: float = 0.06  # From a bone's mirror image, within which another is its twin.
+    mirrored: float = 0.02  # The same, when planes of symmetry are compared.
     floor: float = 0.04  # Above the soles, under which a bone in the middle is a root and no part of the body.
     astray: float = 0.15  # From its own skin, beyond which a bone's place says nothing.
+    hop: float = 0.01  # What each step through the file's tree adds to the distance between two bones,
+    most_hops: int = 6  # up to this many.
+    most_loose: int = 500  # Trees of bones that hang from none with skin.
     most_planes: int = 200  # Of symmetry, that are tried.
 
 
@@ -64,6 +69,11 @@ class Layout:
         """The (N, 3) vertices that move with a node."""
         return self.skin.points[self.skin.following(self.rig.subtree(node))]
 
+    def has_twin(self, node: int) -> bool:
+        """Whether a bone lies near the mirror image of this one. What a hand holds has none."""
+        gaps = np.linalg.norm(self.rig.world[self.bones, :3, 3] - self.rig.position(node) * (1, -1, 1), axis=1)
+        return bool(gaps.min() < TUNING.twin)
+
     def branches(self, node: int) -> list[int]:
         """The children of a node that have skin somewhere below them."""
         return [child for child, parent in self.rig.parents.items() if parent == node and child in self._with_skin]
@@ -87,23 +97,39 @@ class Layout:
             trees.get(top_of.get(node, -1), []).append(node)
         if len(trees) < 2:
             return self
+        if len(trees) > TUNING.most_loose:
+            raise InputError(
+                f"over {TUNING.most_loose} of its bones hang from none with skin. Export them as one tree."
+            )
         if hips is None:
             hips = max(trees, key=lambda n: (not self.side(n), len(trees[n]), -abs(self.rig.position(n)[2] - 0.5)))
         return self.relinked(self._links(trees.pop(hips) or [hips], trees))
 
-    def _links(self, reached: list[int], loose: dict[int, list[int]]) -> dict[int, int]:
-        """Prim's algorithm: again and again, join the loose tree whose top is nearest to a bone that is joined."""
-        tops, links = list(loose), {}
-        places, sides = np.array([self._place(top) for top in tops]), np.array([self.side(top) for top in tops])
-        gaps, nearest = np.full(len(tops), np.inf), np.full(len(tops), reached[0])
-        waiting = np.ones(len(tops), bool)
-        while waiting.any():
-            for bone in reached:
-                own = np.where((sides == self.side(bone)) | (not self.side(bone)), self._gaps(bone, places), np.inf)
-                nearest, gaps = np.where(own < gaps, bone, nearest), np.minimum(own, gaps)
-            chosen = np.flatnonzero(waiting)[gaps[waiting].argmin()]
-            links[tops[chosen]], waiting[chosen], reached = int(nearest[chosen]), False, loose[tops[chosen]]
+    def _links(self, joined: list[int], loose: dict[int, list[int]]) -> dict[int, int]:
+        """Kruskal's algorithm: link loose trees by their tops, the shortest links first, unless that makes a loop."""
+        tops, links = list(loose), dict[int, int]()
+        tree_of = dict.fromkeys(joined, -1) | {bone: top for top, own in loose.items() for bone in own}
+        bones, lines = list(tree_of), {node: {node, *self.rig.ancestors(node)} for node in tree_of}
+        places, sides = np.array([self._place(top) for top in tops]), np.array([self._skin_side(top) for top in tops])
+        costs = np.array([self._gaps(bone, places) for bone in bones])
+        costs += TUNING.hop * np.minimum(
+            [[len(lines[b] ^ lines[top]) for top in tops] for b in bones], TUNING.most_hops
+        )
+        costs += [
+            (sides != side) & bool(side) for side in map(self._skin_side, bones)
+        ]  # A body's height, to cross over.
+        for row, column in zip(*np.unravel_index(costs.argsort(axis=None, kind="stable"), costs.shape), strict=True):
+            top, tree = tops[column], tree_of[bones[row]]
+            while top not in links and tree in links:
+                tree = tree_of[links[tree]]
+            if top not in links and tree != top:
+                links[top] = bones[row]
         return links
+
+    def _skin_side(self, node: int) -> int:
+        """Like `side`, but a bone that starts in the middle, as a clavicle may, is on the side of its skin."""
+        y = self.skin.by_owner[node][:, 1].mean() if node in self.skin.by_owner else 0.0
+        return self.side(node) or (int(np.sign(y)) if abs(y) > TUNING.twin else 0)
 
     def _place(self, node: int) -> Array:
         """Where a bone joins the body."""
@@ -114,7 +140,7 @@ class Layout:
         """From (N, 3) points to a bone, which runs from its node through the middle of its skin and as far again."""
         head = self.rig.position(bone)
         own = self.skin.by_owner.get(bone, head[None])
-        along = own.min(axis=0) + own.max(axis=0) - 2 * head
+        along = 2 * (own.mean(axis=0) - head)
         shares = np.clip((points - head) @ along / max(along @ along, 1e-12), 0, 1)
         return np.linalg.norm(points - head - shares[:, None] * along, axis=1)
 
@@ -135,7 +161,7 @@ def _plane_of_symmetry(rig: Rig, skin: Skin, R_file_bind: Array) -> tuple[Array,
     It is looked for along the axes, and between bones that are alike in their depth and the size of their subtrees.
     """
     bones = list(skin.by_owner)
-    points, reach = rig.world[bones, :3, 3], TUNING.twin * np.ptp(skin.points, axis=0).max()
+    points, reach = rig.world[bones, :3, 3], TUNING.mirrored * np.ptp(skin.points, axis=0).max()
     sizes = Counter(above for node in bones for above in rig.ancestors(node))
     alike: dict[tuple[int, int], list[Array]] = {}
     for node, point in zip(bones, points, strict=True):

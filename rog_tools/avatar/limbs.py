@@ -47,8 +47,9 @@ LEG = Limb(
 class LimbTuning(NamedTuple):
     """A length that is one spread from the usual costs 1."""
 
-    word: float = 3.0  # Is taken off for each name that fits.
+    word: float = 5.0  # Is taken off for the first node whose name fits a joint.
     missing: float = 8.0  # For each joint that has no node.
+    skipped: float = 1.2  # For each node that is passed over, such as a twist bone. One clavicle is free.
     stray: float = 12.0  # For a branch, such as a finger, that hangs from above the wrist but lies in the hand.
     thumb_along: float = 0.75  # A thumb's skin lies beyond this share of the forearm,
     thumb_aside: tuple[float, float] = (0.1, 0.6)  # and this far from its axis. A twist bone's lies round the axis.
@@ -73,7 +74,12 @@ class Joint(NamedTuple):
 def limb_joints(layout: Layout, chain: Sequence[int], limb: Limb, names: Sequence[str]) -> list[Joint]:
     """The three joints of a limb, among a chain of nodes from the trunk outwards."""
     chain, rig = chain[: TUNING.longest_chain], layout.rig
-    skins = {node: layout.below(node) for node in chain}
+    own = [node for node in rig.subtree(chain[0]) if node in layout.skin.by_owner]
+    paired = {node for node in own if layout.has_twin(node)}
+    kept = paired if 2 * len(paired) > len(own) else set(own)  # A lopsided pose has few twins.
+    skins = {node: layout.skin.points[layout.skin.following(kept.intersection(rig.subtree(node)))] for node in chain}
+    chain = [node for node in chain if len(skins[node])] or chain[:1]
+    named = [[n for n in chain if re.search(w, names[n]) and not _NO_JOINT.search(names[n])] for w in limb.words]
     strays = [
         (place, layout.skin.by_owner[end].mean(axis=0))
         for place, node in enumerate(chain)
@@ -83,13 +89,13 @@ def limb_joints(layout: Layout, chain: Sequence[int], limb: Limb, names: Sequenc
 
     def choice(places: tuple[int, ...]) -> tuple[float, list[Joint]]:
         nodes = [chain[place] for place in places]
-        points, skin = [rig.position(node) for node in nodes], skins[nodes[-1]]
+        points = [rig.position(node) for node in nodes]
+        skin = skins[nodes[-1]] if len(skins[nodes[-1]]) else layout.below(nodes[-1])
         tip = _far_end(skin, points[-1]) if limb is ARM else points[-1] * (1, 1, 0)
         points = _completed(points, tip, limb)
         cost = _shape_cost(points, tip, limb, max(rig.position(node)[2] for node in chain))
-        cost += TUNING.missing * (3 - len(nodes))
-        for node, words in zip(nodes, limb.words, strict=False):
-            cost -= TUNING.word * bool(re.search(words, names[node]) and not _NO_JOINT.search(names[node]))
+        cost += TUNING.missing * (3 - len(nodes)) + TUNING.skipped * (places[-1] + 1 - len(places) - min(places[0], 1))
+        cost -= TUNING.word * sum(node in fitting[:1] for node, fitting in zip(nodes, named, strict=False))
         if len(nodes) == 3:
             cost += TUNING.stray * any(place < places[2] and _is_digit(at, *points[1:]) for place, at in strays)
         return cost, [Joint(node, point) for node, point in zip([*nodes, None, None], points, strict=False)]

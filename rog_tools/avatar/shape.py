@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from rog_models.errors import InputError
 from rog_tools.avatar.layout import Layout
@@ -25,7 +24,7 @@ class ShapeTuning:
     """Lengths are shares of the character's height."""
 
     most_lean: float = 0.8  # Radians from upright, of a leg or the trunk.
-    twin: float = 0.05  # From a bone's mirror image, within which another is its twin.
+    foot: float = 0.05  # Above the sole, up to which skin is the foot's even if the ankle is lower.
     twin_bonus: float = 0.3  # The reach that a twin is worth in the search for a hand. A weapon has none.
     hand_bonus: float = 0.3  # The same for fingers or a hand's name, which wings and hair lack.
     foot_bonus: float = 0.03  # The depth that a foot's name is worth in the search for a foot.
@@ -62,10 +61,10 @@ def bones_by_shape(layout: Layout, names: Sequence[str]) -> Found:
     """Raises an `InputError` unless the layout shows a person. `names` are those of all nodes, in lower case."""
     rig, found = layout.rig, Found(layout)
     crotch, leg_chains = _chains(layout, [_foot(layout, side, names) for side in (1, -1)], "legs")
-    taken = {node for chain in leg_chains for node in rig.subtree(chain[0])}
+    legs = [limb_joints(layout, chain, LEG, names) for chain in leg_chains]
+    taken = {node for leg in legs for node in rig.subtree(leg[0].node or 0)}
     chest, arm_chains = _chains(layout, [_hand(layout, side, taken, names) for side in (1, -1)], "arms")
     taken |= {node for chain in arm_chains for node in rig.subtree(chain[0])}
-    legs = [limb_joints(layout, chain, LEG, names) for chain in leg_chains]
     arms = [limb_joints(layout, chain, ARM, names) for chain in arm_chains]
     hips, shoulders = (np.mean([limb[0].place for limb in pair], axis=0) for pair in (legs, arms))
     for upwards in shoulders - hips, *(leg[0].place - leg[2].place for leg in legs):
@@ -77,7 +76,8 @@ def bones_by_shape(layout: Layout, names: Sequence[str]) -> Found:
     for side, leg, arm, chain in zip(SIDES[::forward], legs, arms, arm_chains, strict=True):
         _add_limb(found, side, LEG, leg)
         _add_limb(found, side, ARM, arm)
-        if clavicles := chain[: chain.index(arm[0].node or 0)]:
+        waist = (hips[2] + shoulders[2]) / 2
+        if clavicles := [node for node in chain[: chain.index(arm[0].node or 0)] if rig.position(node)[2] > waist]:
             found.bones[f"{side}Shoulder"] = clavicles[0]
         if leg[2].node is not None and (toes := _toes(layout, leg[2].node, forward)) is not None:
             found.bones[f"{side}Toes"] = toes
@@ -101,15 +101,14 @@ def _foot(layout: Layout, side: int, names: Sequence[str]) -> int | None:
 
 
 def _hand(layout: Layout, side: int, legs: set[int], names: Sequence[str]) -> int | None:
-    rig, tree = layout.rig, KDTree(layout.rig.world[layout.bones, :3, 3])
+    rig = layout.rig
     own = [node for node in layout.bones if layout.side(node) == side and node not in legs]
     hands = {node for node in own if re.search(ARM.words[2], names[node]) or len(layout.branches(node)) >= 3}
 
     def reach(node: int) -> float:
-        has_twin = tree.query(rig.position(node) * (1, -1, 1))[0] < TUNING.twin
         in_hand = not hands.isdisjoint((node, *rig.ancestors(node)))
         furthest = (side * layout.skin.by_owner[node][:, 1]).max()
-        return furthest + TUNING.twin_bonus * has_twin + TUNING.hand_bonus * in_hand
+        return furthest + TUNING.twin_bonus * layout.has_twin(node) + TUNING.hand_bonus * in_hand
 
     return max(own, key=reach, default=None)
 
@@ -140,7 +139,7 @@ def _add_head(found: Found, chest: int, limbs: set[int], shoulders: Array, names
 
     def bulk(node: int) -> float:
         own = layout.skin.by_owner.get(node, np.empty((0, 3)))
-        return float(np.ptp(above, axis=0).prod()) if len(above := own[own[:, 2] > shoulders[2]]) else 0.0
+        return float(above.std(axis=0).prod()) if len(above := own[own[:, 2] > shoulders[2]]) else 0.0
 
     others = [node for node in layout.bones if node not in limbs and node not in trunk and bulk(node)]
     if (largest := max(others, key=lambda node: (not layout.side(node), bulk(node)), default=None)) is None:
@@ -161,7 +160,7 @@ def _facing(layout: Layout, legs: list[list[Joint]], arms: list[list[Joint]], na
     ahead = 0.0
     for leg in legs:
         skin = layout.below(next(joint.node for joint in leg[::-1] if joint.node is not None))
-        if len(foot := skin[skin[:, 2] <= max(leg[2].place[2], skin[:, 2].min() + TUNING.twin), 0]):
+        if len(foot := skin[skin[:, 2] <= max(leg[2].place[2], skin[:, 2].min() + TUNING.foot), 0]):
             ahead += ((foot.min() + foot.max()) / 2 - leg[2].place[0]) / len(legs)
     at_plus_y = [names[joint.node] for joint in legs[0] + arms[0] if joint.node is not None]
     votes = sum(bool(_LEFT.search(name)) - bool(_RIGHT.search(name)) for name in at_plus_y)

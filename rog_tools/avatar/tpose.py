@@ -10,7 +10,7 @@ from rog_models.body.fingers import Hands
 from rog_models.body.skeleton import ANKLES, ELBOWS, HEAD, HIPS, KNEES, PALMS, PARENTS, SHOULDERS, TOES, WRISTS
 from rog_models.errors import InputError
 from rog_tools.avatar.names import SIDES, VRM_FINGERS, VRM_JOINTS
-from rog_tools.avatar.palm import palm_joint
+from rog_tools.avatar.palm import hand_nodes, palm_joint
 from rog_tools.avatar.rig import Array, Rig, affine
 from rog_tools.avatar.skin import Skin
 from rog_tools.formats.gltf import Gltf
@@ -114,12 +114,13 @@ def body_joints(document: Gltf, rig: Rig, bones: dict[str, int], skin: Skin) -> 
         _DEFAULT_OFFSETS[KNEES[0]] + _DEFAULT_OFFSETS[ANKLES[0]]
     )
     joints[0] = joints[HIPS].mean(axis=0) - _DEFAULT_OFFSETS[HIPS].mean(axis=0) * leg
-    for ankle, toe, wrist, palm in zip(ANKLES, TOES, WRISTS, PALMS, strict=True):
-        foot, hand = (_skin_of(joint, rig.subtree(nodes[joint]), skin) for joint in (ankle, wrist))
+    for side, (ankle, toe, wrist, palm) in enumerate(zip(ANKLES, TOES, WRISTS, PALMS, strict=True)):
+        in_hand = hand_nodes(rig, bones, side)
+        foot, hand = _skin_of(ankle, rig.subtree(nodes[ankle]), skin), _skin_of(wrist, in_hand, skin)
         if toe not in nodes:
             joints[toe] = foot[:, 0].max() - skeleton.TOE_HEIGHT, *joints[ankle, 1:]
         joints[toe, 2] = foot[:, 2].min() + skeleton.TOE_HEIGHT
-        joints[palm] = palm_joint(document, rig, hand, nodes[wrist], bones.get(VRM_JOINTS[palm]))
+        joints[palm] = palm_joint(document, rig, hand, in_hand, bones.get(VRM_JOINTS[palm]))
     # The generator takes a body's height from its head joint. Under a large head or a hat the bone is lower than in
     # any body that it supports, so our joint goes further up inside the head. The avatar's own bone stays where it is.
     sole = joints[TOES, 2].mean() - skeleton.TOE_HEIGHT
@@ -142,5 +143,5 @@ def heights(rig: Rig, bones: dict[str, int], skin: Skin) -> tuple[float, float]:
 def _skin_of(joint: int, nodes: list[int], skin: Skin) -> Array:
     """The vertices that follow any of `nodes`, which hang from `joint`."""
     if not (own := skin.following(nodes)).any():
-        raise InputError(f"no part of its mesh follows {VRM_JOINTS[joint]}.")
+        raise InputError(f"no part of its mesh follows {VRM_JOINTS[joint]}. If it is a humanoid, give a bone map.")
     return skin.points[own]
