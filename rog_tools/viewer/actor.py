@@ -7,13 +7,14 @@ import viser
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from rog_models.body.mannequin import mannequin
-from rog_models.body.skeleton import PELVIS
+from rog_models.body.skeleton import HEAD, PELVIS, rest_positions
 from rog_models.geometry.coarse import simplified
 from rog_models.interaction import Interaction
 from rog_ros.mapping.trajectories import LIMB_JOINTS
+from rog_tools.export import Body, avatar_of
 from rog_tools.formats.axes import R_YUP_WORLD
 from rog_tools.formats.glb import OBJECT_COLOR
+from rog_tools.viewer.figure import Figure
 from rog_tools.viewer.marks import Place, Pose, add_pin
 
 MAX_DRAWN_TRIANGLES = 200_000
@@ -21,7 +22,7 @@ MAX_DRAWN_GLB_BYTES = 32 << 20
 _IDF_RANGE = 0.5  # Metres. Longer entries of the field are left out, or its 576 lines would hide the scene.
 _NEAR, _FAR = np.array((230, 0, 0)), np.array((0, 30, 200))  # The colours of an entry of no length, and of that range.
 _KEY_POINT_COLOR, _PATH_COLOR, _CONTACT_COLOR = (255, 200, 40), (196, 110, 20), (50, 220, 110)
-_CAPTION_HEIGHT = 1.0  # Metres above the pelvis.
+_CAPTION_HEIGHT = 0.35  # Metres above the head joint.
 
 
 def add_object(
@@ -41,23 +42,19 @@ class Actor:
     """
 
     def __init__(
-        self, scene: viser.SceneApi, name: str, clip: Interaction, places: Mapping[Place, Pose] | None = None
+        self, scene: viser.SceneApi, name: str, clip: Interaction, places: Mapping[Place, Pose], body: Body
     ) -> None:
         self.clip = clip
         self.root = scene.add_frame(name, show_axes=False, visible=False)
-        turns = Rotation.from_matrix(clip.world_rotations().reshape(-1, 3, 3))
-        self._wxyz = np.roll(turns.as_quat(), 1, axis=1).reshape(clip.frames, -1, 4)
         self._key_points = clip.object_to_world(clip.key_points)
-        self._caption_path = clip.joint_positions[:, PELVIS] + (0, 0, _CAPTION_HEIGHT)
+        trunk = np.diff(rest_positions(clip.rest_offsets)[[PELVIS, HEAD], 2]).item()
+        self._caption_path = clip.joint_positions[:, PELVIS] + (0, 0, trunk + _CAPTION_HEIGHT)
         self._caption = scene.add_label(f"{name}/caption", "", font_screen_scale=1.5, anchor="bottom-center")
         reached = [clip.joint_positions, self._caption_path[:, None], *[self._key_points] * clip.has_object]
         self.extent = np.concatenate(reached, axis=1).reshape(-1, 3)
-        for place, pose in (places or {}).items():
+        for place, pose in places.items():
             add_pin(scene, f"{name}/{place.label}", place, pose)
-        self._parts = [
-            (part.bone, scene.add_mesh_simple(f"{name}/body/{number}", part.vertices, part.faces, color=part.color))
-            for number, part in enumerate(mannequin(clip.rest_offsets).parts())
-        ]
+        self._figure = Figure(scene, f"{name}/body", clip, avatar_of(clip, body))
         self._object = scene.add_frame(f"{name}/object", show_axes=False)
         if clip.has_object:
             add_object(scene, f"{name}/object/mesh", clip.object_vertices, clip.object_faces, clip.object_glb)
@@ -88,8 +85,7 @@ class Actor:
         clip, frame = self.clip, min(frame, self.clip.frames - 1)
         joints = clip.joint_positions[frame]
         self._caption.position = self._caption_path[frame]
-        for bone, part in self._parts:
-            part.position, part.wxyz = joints[bone], self._wxyz[frame, bone]
+        self._figure.show(frame)
         for each, node in self._placed:
             node.position, node.wxyz = each.object_position[frame], np.roll(each.object_rotation[frame], 1)
         for ball, joint, touching in zip(self._contacts, LIMB_JOINTS, clip.contacts[frame], strict=True):

@@ -1,6 +1,7 @@
 """The viewer: its server, its page and, on request, a listener on ROS."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Self
@@ -15,6 +16,8 @@ from rog_tools.viewer.server import PrivateServer
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
+
+_LEAST_PAUSE = 0.01  # Seconds between frames, in which the controls and the generator can run.
 
 
 class Viewer:
@@ -47,11 +50,11 @@ class Viewer:
     ) -> None:
         """Play saved clips, and follow the generator in a ROS namespace. With neither, get ready to generate.
 
-        With `with_world`, a downloaded GLB has the world too.
+        With `with_world`, a downloaded GLB or USDZ has the world too.
         """
         self._controller.with_world = with_world
         if world:
-            self._controller.rooms.show(world)
+            self._controller.show_rooms(world)
         if clips:
             self._controller.play("the saved files" if len(clips) > 1 else "the saved file", clips)
         else:
@@ -63,8 +66,11 @@ class Viewer:
 
     def run(self) -> None:
         """Animate the scene until the viewer is closed."""
-        while not self._stopped.wait(1 / FPS):
+        spent = 0.0
+        while not self._stopped.wait(max(1 / FPS - spent, _LEAST_PAUSE)):
+            start = time.monotonic()
             self._controller.playback.tick()
+            spent = time.monotonic() - start
 
     def _follow(self, namespace: str) -> None:
         try:

@@ -15,17 +15,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import viser
 
+from rog_models.body.skeleton import DEFAULT_HEIGHT
 from rog_models.errors import InputError
 from rog_models.interaction import Interaction
 from rog_models.mesh_io.formats import FORMATS as MESH_FORMATS
 from rog_models.world.part import Part
 from rog_models.world.world import World
-from rog_tools.export import FORMATS, Body, export, fitted
+from rog_tools.export import FORMATS, SCENES, Body, export, fitted
 from rog_tools.viewer import uploads
 from rog_tools.viewer.camera import Cameras
 from rog_tools.viewer.form import AS_IN_FILE, Request, RequestForm
 from rog_tools.viewer.jobs import JobQueue
-from rog_tools.viewer.marks import OBJECT, Mark
+from rog_tools.viewer.marks import OBJECT, Mark, Pose
 from rog_tools.viewer.objects import ObjectSource
 from rog_tools.viewer.playback import MAX_CLIPS, Playback
 from rog_tools.viewer.preview import Preview
@@ -49,14 +50,14 @@ class Controller:
         self, server: viser.ViserServer, synthesizer: Callable[[], "Synthesizer"], body: Body, height: float | None
     ) -> None:
         self._synthesizer, self._body = cache(synthesizer), body
-        self._person = {"rest_offsets": body.rest_offsets} if body else {"height": height}
+        self._person = {"rest_offsets": body.rest_offsets} if body else {}
         self.status, self._cameras, self._preview = Status(server), Cameras(server), Preview(server.scene)
         self.rooms, self.with_world = Rooms(server.scene, self._on_part, self._on_floor), False
-        self._form = form = RequestForm(server, self._mark_moved)
+        self._form = form = RequestForm(server, self._mark_moved, None if body else height or DEFAULT_HEIGHT)
         with server.gui.add_folder("Result", visible=False) as self._result_folder:
             with server.gui.add_folder(None):  # To line it up with the folder below.
                 self._results = ResultList(server.gui)
-            self.playback = Playback(server, self._cameras)
+            self.playback = Playback(server, self._cameras, body)
         with self.playback.controls:
             self._format = server.gui.add_dropdown("Format", list(FORMATS))
             server.gui.add_button("Download").on_click(self._on_download)
@@ -82,6 +83,9 @@ class Controller:
 
     def show_object(self) -> None:
         self._show_object(self._source)
+
+    def show_rooms(self, world: World) -> None:
+        self._form.show_supports(self.rooms.show(world))
 
     def load_model(self) -> None:
         """Load the model in the background, so that the first request does not wait for it."""
@@ -135,7 +139,7 @@ class Controller:
                 raise InputError(
                     "Rooms are loaded here from a mesh file. For others, start with `rog view --world FILE`."
                 )
-            self.rooms.show(uploads.read(file, World.load))
+            self.show_rooms(uploads.read(file, World.load))
             self._fit_view()
             return f"Loaded {file.name}. Click an object, and then the floor where it is to go."
 
@@ -197,8 +201,8 @@ class Controller:
             self._fit_view(only_if_hidden=True)
 
     def _place_preview(self) -> None:
-        part = self._source.part
-        self._preview.move(self._form.marked_places().get(OBJECT) or (part.place.floor_pose if part else None))
+        at = part.place if (part := self._source.part) else None
+        self._preview.move(self._form.marked_places().get(OBJECT) or (Pose(at.x, at.y, at.yaw, at.z) if at else None))
 
     def _use(self, source: ObjectSource) -> None:
         self._source = source
@@ -259,7 +263,7 @@ class Controller:
             self.playback.points(),
             preview,
             self.rooms.points,
-            *(np.add((*pose[:2], 0), _ROOM_ROUND_MARK) for pose in places.values()),
+            *(np.add((pose.x, pose.y, pose.z), _ROOM_ROUND_MARK) for pose in places.values()),
         ]
         if len(preview) and not only_if_hidden:
             points.append(preview.mean(axis=0) * (1, 1, 0) + _ROOM_ROUND_OBJECT)
@@ -273,7 +277,7 @@ class Controller:
         return [fitted(clip, self._body) for clip in clips]
 
     def _send(self, client: viser.ClientHandle, clip: Interaction, name: str) -> str:
-        world = self.rooms.world if self.with_world or not name.endswith(".glb") else None
+        world = self.rooms.world if self.with_world or not name.endswith(SCENES) else None
         with tempfile.TemporaryDirectory() as folder:
             export(clip, path := Path(folder, name), self._body, world)
             client.send_file_download(name, path.read_bytes(), save_immediately=True)

@@ -2,9 +2,9 @@
 # mypy takes the `value` of viser's controls for read-only.
 """The controls that make a request: the object, the command, the places and the options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import viser
@@ -12,11 +12,16 @@ import viser
 from rog_models.errors import InputError
 from rog_models.geometry.frames import AXES, COMMON_UNITS
 from rog_models.language.locomotion import needs_no_object
+from rog_models.world.part import Part
+from rog_tools.summary import one_line
 from rog_tools.viewer.marks import GOAL, OBJECT, PERSON, PLACES, WALK_TO, WAYPOINT, Mark, Place, Pose, typed_number
 from rog_tools.viewer.objects import ObjectSource
 from rog_tools.viewer.playback import MAX_CLIPS, as_html
 
 AS_IN_FILE = "as in the file"
+_HANDS = {"whichever suit it": None, "the left hand": "left", "the right hand": "right", "both hands": "both"}
+_PACES = {"usual": None, "very slow": 0.5, "slow": 0.75, "brisk": 1.25, "fast": 1.5}
+_OF_THE_OBJECT = "hands", "mass"
 _MAX_SEED_DIGITS = 19
 _DROP_HINT = """<div style="margin:0 .75em .5em;padding:.5em;border:1px dashed gray;border-radius:4px;font-size:.8em;
 text-align:center">Drop a mesh or saved .npz files anywhere</div>"""
@@ -30,7 +35,7 @@ class Request:
     count: int
     seed: int | None
     places: dict[Place, Pose]
-    pace: float | None = None
+    choices: dict[str, Any] = field(default_factory=dict)  # Hands, mass, pace and height, by their keywords.
 
     @property
     def needs_object(self) -> bool:
@@ -39,22 +44,21 @@ class Request:
 
     @property
     def options(self) -> dict[str, Any]:
-        """As keywords of `Synthesizer.variations`."""
-        return {
-            "seed": self.seed,
-            "object_at": self.places.get(OBJECT),
-            "person_at": self.places.get(PERSON),
-            "via": [self.places[WAYPOINT]] if WAYPOINT in self.places else [],
-            "goal": self.places.get(GOAL),
-            "person_goal": self.places.get(WALK_TO),
-            "pace": self.pace,
+        """As keywords of `Synthesizer.variations`. Only those that are set are given."""
+        keywords = {"object_at": OBJECT, "person_at": PERSON, "goal": GOAL, "person_goal": WALK_TO}
+        given: dict[str, Any] = {key: self.places[at].option for key, at in keywords.items() if at in self.places}
+        given |= {"seed": self.seed, "via": [self.places[WAYPOINT].option] if WAYPOINT in self.places else None}
+        given |= {
+            name: value for name, value in self.choices.items() if self.needs_object or name not in _OF_THE_OBJECT
         }
+        return {name: value for name, value in given.items() if value is not None}
 
 
 class RequestForm:
     """Enter in any field fires `submit`."""
 
-    def __init__(self, server: viser.ViserServer, on_move: Callable[[Mark, bool], None]) -> None:
+    def __init__(self, server: viser.ViserServer, on_move: Callable[[Mark, bool], None], height: float | None) -> None:
+        """`height` is the person's at first, or None if the body is given and has its own."""
         gui = server.gui
         gui.add_html(_DROP_HINT)
         self.upload = gui.add_upload_button("Choose a file")
@@ -69,7 +73,12 @@ class RequestForm:
             with gui.add_folder("Options", expand_by_default=False):
                 self.units = gui.add_dropdown("Units", [AS_IN_FILE, *COMMON_UNITS])
                 self.up = gui.add_dropdown("Up axis", [AS_IN_FILE, *AXES])
-                self._pace = gui.add_text("Pace", "", hint="0.5 to 1.5 times the usual speed")
+                self._hands = gui.add_dropdown("Hands", list(_HANDS))
+                self._mass = gui.add_text("Mass (kg)", "", hint="The object's. Leave empty for a guess.")
+                self._pace = gui.add_dropdown("Pace", list(_PACES))
+                self._height = gui.add_text(
+                    "Person's height (m)", f"{height:g}" if height else "", visible=bool(height)
+                )
                 self._count = gui.add_text("Variations", "1", hint=f"1 to {MAX_CLIPS}")
                 self._seed = gui.add_text("Seed", "", hint="Leave empty to draw one")
         self._count.on_update(self._count_typed)
@@ -77,6 +86,15 @@ class RequestForm:
     def show_object(self, source: ObjectSource) -> None:
         self._object_name.content = as_html(f"Object: {source.name}")
         self.units.value, self.up.value = source.units or AS_IN_FILE, source.up or AS_IN_FILE
+
+    def show_supports(self, parts: Sequence[Part]) -> None:
+        """Offer these parts as what the object starts or ends on."""
+        tops = {
+            f'"{one_line(part.name)}"': Pose(*part.bounds.mean(axis=0)[:2].tolist(), None, part.bounds[1, 2], part.name)
+            for part in parts
+        }
+        for mark in self._marks:
+            mark.offer(tops if mark.place.has_height else {})
 
     def set_goal(self, x: float, y: float) -> str:
         """The object's or, for a walk, the person's. Gives the mark's label."""
@@ -97,8 +115,10 @@ class RequestForm:
         if seed and not (seed.isdecimal() and len(seed) <= _MAX_SEED_DIGITS):
             raise InputError(f'Seed must be a whole number from 0 to 2**63 - 1, or empty, not "{seed[:40]}".')
         places = {mark.place: pose for mark in self._marks if (pose := mark.pose)}
-        pace = typed_number(self._pace) if self._pace.value.strip() else None
-        return Request(self._command.value, self._shown_count(), int(seed) if seed else None, places, pace)
+        typed = {"mass": self._mass, "height": self._height}
+        choices = {name: typed_number(each) for name, each in typed.items() if each.value.strip()}
+        chosen = choices | {"hands": _HANDS[self._hands.value], "pace": _PACES[self._pace.value]}
+        return Request(self._command.value, self._shown_count(), int(seed) if seed else None, places, chosen)
 
     def _shown_count(self) -> int:
         """The nearest count to what was typed, which the field then shows."""

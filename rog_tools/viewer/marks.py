@@ -1,19 +1,39 @@
 # mypy: disable-error-code="misc"
 # mypy takes the `value` of viser's controls for read-only.
-"""Places on the floor, which can be dragged or typed."""
+"""Places on the floor or on furniture, which can be dragged or typed."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 import viser
 
 from rog_models.errors import InputError
-
-Pose = tuple[float, ...]  # (x, y) or (x, y, yaw) in the world, in metres and radians.
+from rog_models.world import part
 
 MAX_METRES = 1000.0  # Of x and y; a handle cannot be dragged further.
+FLOOR, AT_A_HEIGHT = "the floor", "whatever is at a height"
+
+
+class Pose(NamedTuple):
+    """Where a mark is in the world, in metres and radians."""
+
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float | None = None
+    z: float = 0.0
+    on: str | None = None  # The part that bears it. Then z is only where it is drawn.
+    is_open: bool = False  # Whether it is anywhere on that part, so that x and y are only where it is drawn too.
+
+    @property
+    def option(self) -> tuple[float, ...] | part.Place:
+        """As `Synthesizer` takes it."""
+        if self.on is not None:
+            x, y = (None, None) if self.is_open else self[:2]
+            return part.Place(x, y, yaw=self.yaw, on=self.on)
+        place = part.Place(self.x, self.y, z=self.z, yaw=self.yaw)
+        return place if self.z else place.floor_pose
 
 
 class Place(NamedTuple):
@@ -23,25 +43,26 @@ class Place(NamedTuple):
     start: tuple[float, float]
     color: tuple[int, int, int]
     without_yaw: str | None  # What an empty yaw means, or None if it takes no yaw.
+    has_height: bool = False
 
 
-OBJECT = Place("Object", (0, 0), (196, 110, 20), "the object is not turned")
+OBJECT = Place("Object", (0, 0), (196, 110, 20), "the object is not turned", has_height=True)
 PERSON = Place("Person", (-1, 0), (32, 132, 160), "the person faces the object")
 WAYPOINT = Place("Waypoint", (1, 1), (130, 130, 130), None)
-GOAL = Place("Goal", (2, 0), (50, 190, 100), "the object turns with its path")
+GOAL = Place("Goal", (2, 0), (50, 190, 100), "the object turns with its path", has_height=True)
 WALK_TO = Place("Walk to", (3, 2), (150, 90, 200), "the person faces the way that they came")
 PLACES = OBJECT, PERSON, WAYPOINT, GOAL, WALK_TO
 
 
-def add_pin(scene: viser.SceneApi, name: str, place: Place, at: Pose = (0, 0)) -> None:
+def add_pin(scene: viser.SceneApi, name: str, place: Place, at: Pose | None = None) -> None:
     """A ball in the place's colour, with its label."""
-    scene.add_icosphere(name, 0.05, place.color, position=(at[0], at[1], 0))
+    scene.add_icosphere(name, 0.05, place.color, position=(at.x, at.y, at.z) if at else (0, 0, 0))
     scene.add_label(f"{name}/label", place.label, position=(0, 0, -0.05), anchor="top-center")
 
 
 def set_pose(node: viser.SceneNodeHandle, pose: Pose) -> None:
-    x, y, yaw = (*pose, 0)[:3]
-    node.position, node.wxyz = (x, y, 0), (math.cos(yaw / 2), 0, 0, math.sin(yaw / 2))
+    yaw = pose.yaw or 0
+    node.position, node.wxyz = (pose.x, pose.y, pose.z), (math.cos(yaw / 2), 0, 0, math.sin(yaw / 2))
 
 
 def typed_number(field: viser.GuiTextHandle, limit: float = math.inf) -> float:
@@ -67,6 +88,9 @@ class Mark:
         if place.without_yaw:
             hint = f"Degrees anticlockwise from +x. If it is empty, {place.without_yaw}."
             self._fields.append(gui.add_text(f"{place.label} yaw (°)", "", hint=hint, visible=False))
+        self._support = gui.add_dropdown(f"{place.label} is on", [FLOOR, AT_A_HEIGHT], visible=False)
+        self._height = gui.add_text(f"{place.label} height (m)", "0.75", hint="Of the object's bottom", visible=False)
+        self._tops: dict[str, Pose] = {}  # The middle of the top of each part, by its entry in the list.
         self._handle = server.scene.add_transform_controls(
             name,
             scale=0.6,
@@ -78,8 +102,9 @@ class Mark:
         add_pin(server.scene, f"{name}/pin", place)
         self._yaw_of_handle = 0
         self._used.on_update(self._typed)
-        for field in self._fields:
+        for field in *self._fields, self._height:
             field.on_update(self._typed)
+        self._support.on_update(self._support_chosen)
         self._handle.on_update(self._dragged)
 
     @property
@@ -87,12 +112,26 @@ class Mark:
         """What the fields say, or None if the place is not ticked. Raises `InputError` if one holds no number."""
         if not self._used.value:
             return None
-        position = (typed_number(field, MAX_METRES) for field in self._fields[:2])
-        return *position, *(math.radians(typed_number(field)) for field in self._fields[2:] if field.value.strip())
+        yaw = next((math.radians(typed_number(field)) for field in self._fields[2:] if field.value.strip()), None)
+        top = self._tops.get(self._support.value)
+        if top and not any(field.value.strip() for field in self._fields[:2]):
+            return top._replace(yaw=yaw, is_open=True)
+        x, y = (typed_number(field, MAX_METRES) for field in self._fields[:2])
+        z = typed_number(self._height, MAX_METRES) if self._support.value == AT_A_HEIGHT else 0.0
+        return top._replace(x=x, y=y, yaw=yaw) if top else Pose(x, y, yaw, z)
+
+    def offer(self, tops: Mapping[str, Pose]) -> None:
+        """List the parts that it can be on, in place of the earlier ones."""
+        if self._support.value in self._tops:
+            self._support.value = FLOOR
+            self._write(*self._handle.position[:2].tolist())
+        self._tops = dict(tops)
+        self._support.options = [FLOOR, AT_A_HEIGHT, *tops]
+        self._follow_fields(False)
 
     def put_at(self, x: float, y: float) -> None:
-        """Tick it, and set its position."""
-        self._used.value = True
+        """Tick it, and set its position on the floor."""
+        self._used.value, self._support.value = True, FLOOR
         self._write(x, y)
         self._follow_fields()
 
@@ -104,15 +143,27 @@ class Mark:
         if event.client is not None:  # Otherwise `_write` did it.
             self._follow_fields()
 
-    def _follow_fields(self) -> None:
+    async def _support_chosen(self, event: viser.GuiEvent) -> None:
+        if event.client is None:
+            return
+        if self._support.value in self._tops:  # Empty fields leave the spot on it to the generator.
+            self._fields[0].value = self._fields[1].value = ""
+        elif not self._fields[0].value.strip():
+            self._write(*self._handle.position[:2].tolist())
+        self._follow_fields()
+
+    def _follow_fields(self, tells: bool = True) -> None:
         self._handle.visible = self._used.value
+        self._support.visible = self._used.value and self.place.has_height
+        self._height.visible = self._support.visible and self._support.value == AT_A_HEIGHT
         for field in self._fields:
             field.visible = self._used.value
         with suppress(InputError):  # It may be half typed. Generate says what is wrong.
             if pose := self.pose:
                 set_pose(self._handle, pose)
                 self._yaw_of_handle = self._handle_degrees()
-            self._on_move(self, True)
+            if tells:
+                self._on_move(self, True)
 
     async def _dragged(self, event: viser.TransformControlsEvent) -> None:
         if event.phase == "start":

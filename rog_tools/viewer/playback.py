@@ -12,9 +12,12 @@ import numpy as np
 import viser
 
 from rog_models.interaction import Interaction
+from rog_tools.avatar.avatar import Avatar
+from rog_tools.export import Body
 from rog_tools.summary import one_line, summary
 from rog_tools.viewer.actor import Actor
 from rog_tools.viewer.camera import Cameras, Points
+from rog_tools.viewer.figure import MOST_TRIANGLES, triangle_count
 from rog_tools.viewer.marks import Place, Pose
 
 MAX_CLIPS = 8
@@ -30,7 +33,8 @@ def as_html(*lines: str) -> str:
 class Playback:
     """Plays the variations of one result. `tick` draws; the controls only change what it finds."""
 
-    def __init__(self, server: viser.ViserServer, cameras: Cameras) -> None:
+    def __init__(self, server: viser.ViserServer, cameras: Cameras, body: Body) -> None:
+        self._body = None if isinstance(body, Avatar) and triangle_count(body) > MOST_TRIANGLES else body
         self._server, self._cameras, gui = server, cameras, server.gui
         self._actors: list[Actor] = []
         self._names = (f"/clip{number}" for number in count())
@@ -68,7 +72,7 @@ class Playback:
 
     def play(self, clips: Sequence[Interaction], places: Mapping[Place, Pose]) -> None:
         """Replace the clips on screen, and start from their first frame."""
-        actors = [Actor(self._server.scene, next(self._names), clip, places) for clip in clips]
+        actors = [Actor(self._server.scene, next(self._names), clip, places, self._body) for clip in clips]
         with self._lock:
             for actor in self._actors:
                 actor.root.remove()

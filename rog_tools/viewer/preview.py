@@ -24,8 +24,8 @@ class Preview:
         self.mesh, self._anchor.visible = mesh, mesh is not None
 
     def move(self, pose: Pose | None) -> None:
-        """Stand the object's anchor at a floor pose, or at the origin."""
-        set_pose(self._anchor, pose or (0, 0))
+        """Stand the object's anchor at a mark, or at the origin."""
+        set_pose(self._anchor, pose or Pose())
 
     def points(self) -> Points:
         """The (8, 3) corners of its bounding box in the world, or none while it is hidden."""

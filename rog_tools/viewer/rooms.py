@@ -9,7 +9,6 @@ import viser
 
 from rog_models.geometry.coarse import merged
 from rog_models.geometry.mesh import MAX_SIZE
-from rog_models.setting import OFF_THE_FLOOR
 from rog_models.world.cutaway import cutaway
 from rog_models.world.part import Part
 from rog_models.world.world import World
@@ -17,6 +16,7 @@ from rog_tools.formats.glb import WORLD_COLOR
 from rog_tools.viewer.camera import Points
 
 MOST_CLICKABLE = 500  # Parts. Any more are drawn as one with those that cannot be handled.
+_HIGHEST = 2.0  # Metres, of a part that can be clicked, and of the top of one that things can be put on.
 _TRIANGLES, _FEWEST_TRIANGLES = 1_000_000, 500  # Of all parts, and of one.
 _MOVABLE_COLOR, _FLOOR_COLOR = (176, 200, 140), (240, 241, 244)
 
@@ -31,12 +31,13 @@ class Rooms:
         self.world: World | None = None
         self.points: Points = np.empty((0, 3))  # That a view of it must hold.
 
-    def show(self, world: World) -> None:
+    def show(self, world: World) -> list[Part]:
+        """Draw it in place of any other, and give the parts that are low enough to put things on."""
         for node in *self._nodes.values(), *self._fixed:
             node.remove()
         most = max(_TRIANGLES // max(len(world.parts), 1), _FEWEST_TRIANGLES)
         meshes = {part: mesh for part in world.parts if len((mesh := cutaway(part, most))[1])}
-        movable = [p for p in meshes if p.mesh.size.max() <= MAX_SIZE and abs(p.place.z) <= OFF_THE_FLOOR]
+        movable = [p for p in meshes if p.mesh.size.max() <= MAX_SIZE and p.place.z <= _HIGHEST]
         self.world, self._nodes, self._fixed = world, {}, []
         for number, part in enumerate(movable[:MOST_CLICKABLE]):
             node = self._nodes[part.name] = self._add(str(number), *meshes.pop(part), _MOVABLE_COLOR)
@@ -50,6 +51,7 @@ class Rooms:
             self._fixed.append(self._add("floor", corners, np.array([(0, 1, 2), (0, 2, 3)]), _FLOOR_COLOR))
             self._fixed[-1].on_click(self._floor_clicked)
             self.points = corners
+        return [part for part in world.parts if 0 < part.bounds[1, 2] <= _HIGHEST][:MOST_CLICKABLE]
 
     def hide(self, names: set[str]) -> None:
         """Those parts that are drawn as objects, and no others."""
