@@ -19,7 +19,14 @@ from rog_tools.commands.outputs import check_outputs
 from rog_tools.summary import one_line
 
 
-def export(clips: tuple[Path, ...], /, person: BodyOptions, place: WorldOptions, output: Outputs = ()) -> None:
+def export(
+    clips: tuple[Path, ...],
+    /,
+    person: BodyOptions,
+    place: WorldOptions,
+    engine: files.EngineOptions,
+    output: Outputs = (),
+) -> None:
     """Write a saved motion in other formats, or for another body.
 
     Args:
@@ -30,7 +37,7 @@ def export(clips: tuple[Path, ...], /, person: BodyOptions, place: WorldOptions,
     loaded = [Interaction.load(path) for path in clips]
     motion = files.fitted(loaded[0] if len(loaded) == 1 else Interaction.join(loaded), body, person.height)
     for path in output:
-        files.export(motion, path, body, place.shown_in(path, world))
+        files.export(motion, path, body, place.shown_in(path, world), engine)
         print(one_line(f"wrote {path}"))
 
 
@@ -39,7 +46,7 @@ def rig(avatar: Path, /, bone_map: Path | None = None, height: float | None = No
 
     Args:
         avatar: A rigged .glb, .gltf or .vrm humanoid.
-        bone_map: JSON or YAML from VRM bone names to the avatar's node names, for an unknown rig.
+        bone_map: JSON or YAML from VRM bone names to the avatar's node names, for bones that are not found.
         height: Metres to scale it to.
     """
     print(json.dumps(load_avatar(avatar, bone_map, height).live_rig()))

@@ -139,7 +139,8 @@ def _add_head(found: Found, chest: int, limbs: set[int], shoulders: Array, names
 
     def bulk(node: int) -> float:
         own = layout.skin.by_owner.get(node, np.empty((0, 3)))
-        return float(above.std(axis=0).prod()) if len(above := own[own[:, 2] > shoulders[2]]) else 0.0
+        above = own[own[:, 2] > shoulders[2]]  # The higher the skin, the more it counts. A collar is bulky too.
+        return float(np.ptp(above, axis=0).prod() * (above[:, 2].mean() - shoulders[2])) if len(above) else 0.0
 
     others = [node for node in layout.bones if node not in limbs and node not in trunk and bulk(node)]
     if (largest := max(others, key=lambda node: (not layout.side(node), bulk(node)), default=None)) is None:

@@ -14,7 +14,7 @@ from rog_models.interaction import Interaction
 from rog_models.language.locomotion import needs_no_object
 from rog_tools.commands.options import BodyOptions, Outputs, WorldOptions
 from rog_tools.commands.outputs import check_outputs
-from rog_tools.export import export, fitted, format_of
+from rog_tools.export import EngineOptions, export, fitted, format_of
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
@@ -25,7 +25,7 @@ FloorPose = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X Y [YAW]")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(BodyOptions, WorldOptions):
+class Job(BodyOptions, WorldOptions, EngineOptions):
     mesh: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="MESH")] = None
     """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file, or the name of a part of --world. A walk needs none."""
     command: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="COMMAND")] = ()
@@ -120,7 +120,7 @@ class Job(BodyOptions, WorldOptions):
         for variation, clip in enumerate(clips):
             for path in self.files(variation):
                 progress(f"writing {path.name}", 1)
-                export(clip, path, body, self.shown_in(path, world))
+                export(clip, path, body, self.shown_in(path, world), self)
         return clips
 
 

@@ -11,7 +11,7 @@ from rog_models.body.smplx import SmplxBody
 from rog_models.datafile import read_data
 from rog_models.errors import InputError
 from rog_tools.avatar.avatar import Avatar
-from rog_tools.export import FORMATS, Body, format_of
+from rog_tools.export import FORMATS, SCENES, Body, format_of
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
@@ -45,11 +45,11 @@ class ModelOptions:
 @dataclass(frozen=True, kw_only=True)
 class BodyOptions:
     height: float | None = None
-    """Metres, 1.5 to 2.0. An avatar is scaled to it, from its soles to the top of its head."""
+    """Metres, 0.8 to 2.3. An avatar is scaled to it, from its soles to the top of its head."""
     avatar: Path | None = None
     """A rigged .glb, .gltf or .vrm humanoid. The motion is made for its proportions."""
     bone_map: Path | None = None
-    """JSON or YAML from VRM bone names to the avatar's node names, for an unknown rig."""
+    """JSON or YAML from VRM bone names to the avatar's node names, for bones that are not found."""
     smplx_model: Path | None = None
     """Your SMPLX_NEUTRAL.npz, SMPLX_MALE.npz or SMPLX_FEMALE.npz. The motion is made for that body."""
     betas: tuple[float, ...] = ()
@@ -82,7 +82,7 @@ class WorldOptions:
     world_up: str | None = None
     """Its up axis, such as z."""
     with_world: bool = False
-    """Put the world into a .glb too."""
+    """Put the world into a .glb or .usdz too."""
 
     def loaded_world(self) -> "World | None":
         if self.world is None and (self.with_world or self.world_units or self.world_up):
@@ -90,7 +90,7 @@ class WorldOptions:
         return _load_world(self.world, self.world_units, self.world_up) if self.world else None
 
     def shown_in(self, output: Path, world: "World | None") -> "World | None":
-        return world if self.with_world or format_of(output) != ".glb" else None
+        return world if self.with_world or format_of(output) not in SCENES else None
 
 
 @lru_cache(maxsize=2)  # The jobs of a list share theirs.

@@ -105,7 +105,7 @@ def test_a_request_goes_on_from_the_last(rog, chair, clip, tmp_path):
         ({"goal": (199, 0), "pace": 0.5, "person_at": (-150, 0)}, "limit is 600 s"),
         ({"goal": (2, 0), "person_goal": (2, 0)}, "person_goal is inside"),
         ({"via": (1, 1)}, "waypoint"),
-        ({"height": 2.5}, "1.5 to 2.0"),
+        ({"height": 2.5}, "0.8 to 2.3"),
         ({"height": 1.7, "rest_offsets": default_offsets()}, "not both"),
         ({"duration": 1}, r"takes at least [\d.]+ s"),
         ({"duration": 5, "goal": (6, 0)}, r"takes at least [\d.]+ s"),

@@ -86,7 +86,7 @@ def test_a_node_that_cannot_start_says_why(capfd, parameters, said):
 @pytest.mark.parametrize(
     ("name", "value", "said"),
     [
-        ("height", 3.0, "1.5"),
+        ("height", 3.0, "2.3"),
         ("height", float("nan"), "out of range"),
         ("height", "tall", "type"),
         ("sampler", "slow", "fast|paper"),

@@ -73,7 +73,7 @@ def test_an_avatar_plays_from_its_file(character, three, khronos, tumbling, tmp_
 
 
 @pytest.mark.parametrize("character", CHARACTERS)
-def test_the_live_code_in_the_docs_poses_an_avatar(character, three, tumbling, tmp_path):
+def test_the_live_code_of_the_first_release_poses_an_avatar(character, three, tumbling, tmp_path):
     names, make, height, vrm = CHARACTERS[character]
     avatar = Avatar.load(saved(make(), tmp_path), height=height)
     clip = tumbling(0, avatar.rest_offsets)
@@ -88,7 +88,7 @@ def test_the_live_code_in_the_docs_poses_an_avatar(character, three, tumbling, t
         }
         for frame in range(clip.frames)
     ]
-    (live,) = code_blocks("avatars.md", "js")
+    live = Path(__file__).with_name("live_0_1_0.mjs").read_text()
     script = f"""
         const THREE = THREE_, gltf = await load("avatar.glb", {json.dumps(vrm)}), avatar = gltf.scene;
         const object = new THREE.Object3D(), scene = new THREE.Scene().add(avatar, object);

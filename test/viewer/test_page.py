@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
 
 from rog_models import Place, World
+from rog_models.body.skeleton import body_height
 from rog_models.geometry.furniture import block, joined
 from rog_models.world.flats import wall
 from rog_tools.avatar.avatar import Avatar
@@ -31,6 +32,7 @@ class Held:
 
     def variations(self, *args, **options):
         assert self.go.wait(300)
+        self.options = options
         return self.rog.variations(*args, **options)
 
 
@@ -183,6 +185,7 @@ def test_the_command_with_several_files_an_avatar_and_ros(open_tab, clip, tmp_pa
             tab = open_tab(next(line for line in view.stdout if line.startswith("Open")).split()[1], 700, 500)
             tab.click("Play")
             tab.says("Waiting for a result")
+            tab.sees("person")
             tab.choose("Variation", "2")
             made = tab.download()
             assert made.seed == 12
@@ -227,3 +230,29 @@ def test_an_errand_in_loaded_rooms_by_two_clicks(serve, open_tab, rog, tmp_path)
     tab.click("Places")
     goal = [float(tab.field(f"Goal {axis} (m)").input_value()) for axis in "xy"]
     assert clip.part == "crate" and clip.anchor_path[[0, -1], :2].ravel() == pytest.approx([1.2, 1.2, *goal], abs=0.02)
+
+
+def test_hands_mass_pace_and_heights_in_plain_words(serve, open_tab, rog):
+    viewer = serve(held := Held(rog))
+    viewer._controller.show_rooms(World.of({"<b>table": (block((0.8, 1.2, 0.7)), Place(2.5, 0))}))
+    tab = open_tab(viewer.url)
+    tab.says("Ready")
+    tab.drop({"brick.stl": trimesh.creation.box((0.07, 0.07, 0.25)).export(file_type="stl")})
+    tab.says("brick.stl measures")
+    tab.click("Places", "Goal", "Options")
+    for label, option in {"Goal is on": '"<b>table"', "Hands": "the left hand", "Pace": "slow"}.items():
+        tab.choose(label, option)
+    expect(tab.field("Goal x (m)")).to_have_value("")
+    tab.type("Command", "carry it")
+    tab.type("Person's height (m)", "1.6")
+    tab.type("Seed", "0")
+    tab.type("Mass (kg)", "-1\n")
+    tab.says("Mass is -1 kg")
+    tab.type("Mass (kg)", "0,4\n")
+    tab.says("Done")
+    tab.click("Play")
+    clip = tab.download()
+    assert (clip.mass, held.options["pace"]) == (pytest.approx(0.4), 0.75)
+    assert body_height(clip.rest_offsets) == pytest.approx(1.6, abs=1e-3)
+    assert clip.contacts[:, :2].any(axis=0).tolist() == [True, False]
+    assert clip.anchor_path[-1, 2] == pytest.approx(0.7, abs=0.02)
