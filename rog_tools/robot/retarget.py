@@ -1,0 +1,139 @@
+"""From a person's clip to a robot's, with the objects at their true sizes and on their true paths.
+
+A *survey* solves every few frames with the feet and the grips free to drift, and so finds where a smaller body with
+other joints had better stand and hold. Each footprint and each grip is then fixed there, and every frame is solved.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rog_models.body.skeleton import ANKLES, PELVIS, WRISTS
+from rog_models.interaction import Interaction
+from rog_tools.robot.feet import FootPath, foot_path, shifted
+from rog_tools.robot.grips import Grip, blurred, grips_of, hand_path, slid
+from rog_tools.robot.ik import Solver
+from rog_tools.robot.judge import Judge
+from rog_tools.robot.mapping import RobotError
+from rog_tools.robot.model import SIDES, Robot
+from rog_tools.robot.motion import RobotMotion
+from rog_tools.robot.obstacles import Obstacle, obstacles_of
+from rog_tools.robot.shapes import Floats
+from rog_tools.robot.targets import size_ratio, targets_of
+from rog_tools.robot.tuning import FINAL, SURVEYS, TUNING, Weights
+
+if TYPE_CHECKING:
+    from rog_models.world.world import World
+
+
+class Plan(NamedTuple):
+    """Where the robot stands and holds."""
+
+    feet: Sequence[FootPath]
+    grips: list[Grip]
+    shift: Floats  # (T, 3): the robot's place less the person's.
+    angles: Floats  # (T, joints): roughly how its joints will go.
+
+
+def retarget(clip: Interaction, robot: Robot, world: "World | None" = None) -> RobotMotion:
+    """The robot does what the person does, or a `RobotError` says when it cannot reach or fit.
+
+    It stands nearer to things than the person did, so pass the `world` that the clip was made in.
+    """
+    job = _Retargeting(clip, robot, obstacles_of(clip, world.around(clip).parts if world else ()))
+    refusals = []
+    for weights in SURVEYS:
+        try:
+            return job.solved(job.surveyed(job.persons, weights))
+        except RobotError as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+class _Retargeting:
+    def __init__(self, clip: Interaction, robot: Robot, obstacles: list[Obstacle]) -> None:
+        self.clip, self.robot, self.obstacles = clip, robot, obstacles
+        self.R_world_joint = clip.world_rotations().astype(np.float64)
+        self.scale = size_ratio(robot, clip)
+        feet = [
+            foot_path(clip, self.R_world_joint[:, ankle], side, robot.soles[side, 1, 0], self.scale)
+            for side, ankle in enumerate(ANKLES)
+        ]
+        still = np.zeros((clip.frames, 3)), np.zeros((clip.frames, len(robot.joint_names)))
+        self.persons = Plan(feet, grips_of(clip, obstacles), *still)
+
+    def surveyed(self, plan: Plan, weights: Weights) -> Plan:
+        clip, solver = self.clip, self._solver(plan, weights)
+        frames = np.unique(np.r_[0 : clip.frames : max(round(TUNING.survey_step * clip.fps), 1), clip.frames - 1])
+        bases, qpos, markers = self._bases(plan), [], []
+        for index, frame in enumerate(frames):
+            if index:
+                guess = _carried_on(qpos[-1], bases[frames[index - 1]], bases[frame], qpos[-1][7:])
+                dt = (frame - frames[index - 1]) / clip.fps
+                qpos.append(solver.solve(frame, guess, TUNING.survey_iterations, qpos[-1], dt))
+            else:
+                qpos.append(self._first(solver, bases[0], plan))
+            markers.append(solver.task.markers.copy())
+
+        def spread(values: Floats) -> Floats:
+            return np.stack([np.interp(np.arange(clip.frames), frames, column) for column in values.T], axis=1)
+
+        found = dict(zip(self.robot.markers, np.swapaxes(markers, 0, 1), strict=False))
+        feet, shifts = [], []
+        for own, foot, persons in zip(SIDES, plan.feet, self.persons.feet, strict=True):
+            wish = spread(found[f"{own}_sole"] - foot.position[frames])[:, :2]
+            feet.append(shifted(foot, wish, (wish**2).sum(axis=1) + 1e-6))
+            shifts.append(feet[-1].position - persons.position)
+        hands = self._hands(plan)
+        palms = [hand.palm + spread(found[f"{own}_palm"] - hand.palm[frames]) for own, hand in zip(SIDES, hands)]
+        grips = [slid(grip, palms[grip.side], clip.fps) for grip in plan.grips]
+        angles = blurred(spread(np.array(qpos)[:, 7:]), clip.fps)
+        return Plan(feet, grips, blurred(np.mean(shifts, axis=0), clip.fps), angles)
+
+    def solved(self, plan: Plan) -> RobotMotion:
+        clip, solver, bases = self.clip, self._solver(plan, FINAL), self._bases(plan)
+        judge = Judge(clip, self.robot, self.obstacles, plan.grips)
+        qpos = np.empty((clip.frames, self.robot.model.nq))
+        for frame in range(clip.frames):
+            if frame:
+                last = qpos[frame - 1]
+                angles = last[7:] + TUNING.momentum * (last[7:] - qpos[max(frame - 2, 0), 7:])
+                guess = _carried_on(last, bases[frame - 1], bases[frame], angles)
+                qpos[frame] = solver.solve(frame, guess, TUNING.iterations, last, 1 / clip.fps)
+            else:
+                qpos[frame] = self._first(solver, bases[0], plan)
+            judge.see(frame, solver)
+        standing = np.stack([foot.standing for foot in plan.feet], axis=1)
+        return RobotMotion(self.robot, clip, qpos, standing, judge.verdict(qpos))
+
+    def _hands(self, plan: Plan) -> list:
+        return [hand_path(self.clip, self.R_world_joint[:, wrist], side, plan.grips) for side, wrist in enumerate(WRISTS)]
+
+    def _solver(self, plan: Plan, weights: Weights) -> Solver:
+        targets = targets_of(self.robot, self.clip, plan.feet, self._hands(plan), plan.shift, weights)
+        return Solver(self.robot, targets, self.obstacles, weights)
+
+    def _bases(self, plan: Plan) -> Floats:
+        """(T, 4): a guess at the x, y, z and yaw of the robot's hips."""
+        left = self.R_world_joint[:, PELVIS, :, 1]
+        position = self.clip.joint_positions[:, PELVIS] * (1, 1, self.scale) + plan.shift
+        return np.c_[position, np.arctan2(-left[:, 0], left[:, 1])]
+
+    def _first(self, solver: Solver, base: Floats, plan: Plan) -> Floats:
+        rest = self.robot.model.qpos0.copy()
+        rest[:3] -= (self.robot.at_rest("left_hip") + self.robot.at_rest("right_hip")) / 2
+        rest[:2] = rest[:2] @ Rotation.from_euler("z", base[3]).as_matrix()[:2, :2].T
+        qpos = _carried_on(rest, np.zeros(4), base, plan.angles[0])
+        for _ in range(TUNING.first_rounds):
+            qpos = solver.solve(0, qpos, TUNING.iterations)
+        return qpos
+
+
+def _carried_on(qpos: Floats, start: Floats, end: Floats, angles: Floats) -> Floats:
+    """A configuration with new joint angles, and its base moved as from one (x, y, z, yaw) to another."""
+    c, s = np.cos((end[3] - start[3]) / 2), np.sin((end[3] - start[3]) / 2)
+    w, x, y, z = qpos[3:7] * np.sign(c or 1)
+    turned = c * w - s * z, c * x - s * y, c * y + s * x, c * z + s * w
+    return np.concatenate([qpos[:3] + end[:3] - start[:3], turned, angles])

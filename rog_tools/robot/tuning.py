@@ -1,0 +1,81 @@
+"""The tuning numbers of retargeting. Lengths are in metres, angles in radians and times in seconds."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Of the residuals of one pass, per metre for points, per unit for directions and per radian for joints."""
+
+    standing_foot: float = 300
+    swinging_foot: float = 12
+    foot_turn: float = 0.12  # Metres: a foot's directions weigh this much times its place.
+    stance_shift: float = 1  # The share of the feet's common miss that counts. Under 1, the robot may stand elsewhere.
+    balance: float = 6  # The centre of mass, seen from above.
+    hip_height: float = 5
+    pelvis: float = 0.7
+    chest: float = 0.9
+    thigh: float = 1.5
+    arm: float = 2.5  # The upper arm and the forearm.
+    holding_arm: float = 1.2
+    hand_turn: float = 0.15
+    grip: float = 25  # A holding palm, along the surface.
+    grip_gap: float = 50  # And across it.
+    grip_turn: float = 0.6
+    joint_limit: float = 2.5  # At the limit itself.
+    rest: float = 0.05
+    inertia: float = 0.8  # Against leaving the joint angles that the frames before lead to.
+    clearance: float = 0.0  # Metres that the legs and the trunk keep from obstacles, beyond `Tuning.clearance`.
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # What a result must meet, or be refused.
+    most_palm_gap: float = 0.04
+    most_depth: float = 0.01  # Inside itself, an obstacle or the floor.
+    most_foot_miss: float = 0.01  # Of a standing foot from its place.
+    most_kick_gap: float = 0.06  # Of a foot from an object that it moves, at its nearest.
+    joint_speed: float = 14.0
+
+    # The robot's shapes.
+    uncovered: float = 0.003  # How far a shape may stick out of its spheres.
+    bulge: float = 0.005  # How far the spheres may stick out of a shape that is not round.
+    neighbours: int = 3  # Links that are up to so many joints apart, and touch at rest, may overlap.
+    clearance: float = 0.004  # Kept between shapes.
+    touch: float = -0.002  # The same for a hand on an obstacle, and for a foot on the floor.
+    lookout: float = 0.04  # Shapes that are nearer than this limit a step.
+    most_contacts: int = 80
+
+    # The feet.
+    still: float = 0.15  # m/s, under which a heel or a toe stands.
+    grounded: float = 0.04  # And the height under which it does.
+    foot_pitch: float = 0.6  # The share of the person's that a foot without toes takes.
+    flat: float = 0.06  # The person's pitch, up to which it lies flat.
+    foot_lift: float = 0.015  # The least that a swinging foot rises.
+    landing: float = 0.13  # The time in which a foot's weight grows to a standing one's.
+    leg_reach: float = 0.98  # The share of its straight length that a leg stretches to.
+
+    # The hands.
+    reaching: float = 0.6  # The time in which a hand leaves the person's pose for its grip.
+    grip_shift: float = 0.15  # The furthest that a grip moves from the person's.
+    same_face: float = 0.8  # The least cosine between the surface's normals there and at the person's grip.
+
+    # The solver.
+    blur: float = 0.1  # Of what the survey finds, and of the hips' height.
+    survey_step: float = 0.167  # Between the frames that the survey solves.
+    survey_iterations: int = 3
+    first_rounds: int = 4  # Of `iterations`, for the first frame.
+    iterations: int = 8  # At most, for a frame.
+    settled: float = 0.002  # The depth, and the miss of a standing foot, at which a frame is done.
+    settled_turn: float = 0.12  # And the most that any joint turned in its last step.
+    longest_step: float = 0.4
+    damping: float = 0.05
+    momentum: float = 0.6  # The share of a joint's speed that it is expected to keep.
+    limit_zone: float = 0.25  # From a joint's limit, within which it is pushed back; at most `limit_share` of its range.
+    limit_share: float = 0.2
+    at_limit: float = 0.01  # The share of its range, within which a joint counts as at its limit.
+
+
+TUNING = Tuning()
+FINAL = Weights()
+SURVEYS = (Weights(standing_foot=15, stance_shift=0.07, grip=4, grip_gap=30, inertia=0.15, clearance=0.02),)
