@@ -16,21 +16,28 @@ from rog_tools import export as files
 from rog_tools.commands.generate import generate
 from rog_tools.commands.options import BodyOptions, ModelOptions, Outputs, WorldOptions, load_avatar
 from rog_tools.commands.outputs import check_outputs
+from rog_tools.commands.robot import RobotOptions, robot_note, write_for_robot
 from rog_tools.summary import one_line
 
 
-def export(clips: tuple[Path, ...], /, person: BodyOptions, place: WorldOptions, output: Outputs = ()) -> None:
-    """Write a saved motion in other formats, or for another body.
+def export(
+    clips: tuple[Path, ...], /, person: BodyOptions, place: WorldOptions, humanoid: RobotOptions, output: Outputs = ()
+) -> None:
+    """Write a saved motion in other formats, for another body, or for a robot.
 
     Args:
         clips: An .npz that `rog generate` wrote; or several that continue each other, to put on one timeline.
     """
-    check_outputs(output, [*clips, *person.inputs, place.world])
-    body, world = person.body(), place.loaded_world()
+    check_outputs(output, [*clips, *person.inputs, place.world, humanoid.robot, humanoid.robot_map], humanoid.ending_of)
+    body, world, robot = person.body(), place.loaded_world(), humanoid.loaded_robot()
     loaded = [Interaction.load(path) for path in clips]
     motion = files.fitted(loaded[0] if len(loaded) == 1 else Interaction.join(loaded), body, person.height)
+    if robot:
+        write_for_robot(robot, [motion], [output], world)
+        print(robot_note(place.world))
     for path in output:
-        files.export(motion, path, body, place.shown_in(path, world))
+        if not robot:
+            files.export(motion, path, body, place.shown_in(path, world))
         print(one_line(f"wrote {path}"))
 
 

@@ -12,6 +12,7 @@ from rog_models.errors import InputError, WeightsError
 from rog_tools.commands.job import Job
 from rog_tools.commands.job_list import JobList
 from rog_tools.commands.options import ModelOptions
+from rog_tools.commands.robot import robot_note
 from rog_tools.summary import one_line, summary
 
 if TYPE_CHECKING:
@@ -52,4 +53,5 @@ def _run(job: Job, rog: Callable[[], "Synthesizer"]) -> None:
         clips = job.run(rog, progress)
     for variation, clip in enumerate(clips):
         lines = summary(clip) | {"wrote": one_line(", ".join(map(str, job.files(variation))))}
+        lines |= {"robot": robot_note(job.world)} if job.robot else {}
         tqdm.write("".join(f"{name:<11}{text}\n" for name, text in lines.items()))

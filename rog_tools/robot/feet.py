@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from rog_models.body.skeleton import HEEL, TOE_HEIGHT, TOES
 from rog_models.interaction import Interaction
-from rog_tools.robot.shapes import Floats
+from rog_tools.robot.bodies import Floats
 from rog_tools.robot.tuning import TUNING
 
 
@@ -56,6 +56,15 @@ def shifted(path: FootPath, wish: Floats, need: Floats) -> FootPath:
     """With each footprint moved by the mean of a (T, 2) wish, weighted by the (T,) need for it."""
     stances = spans(path.standing)
     return _with_stances(path, [path.position[s, :2] + np.average(wish[s], 0, need[s]) for s in stances])
+
+
+def starting_at(path: FootPath, place: Floats) -> FootPath:
+    """With its first frame at an (x, y), and as it was from its next footprint on."""
+    stances = spans(path.standing)
+    leaves = stances[0].stop - 1 if path.standing[0] else 0
+    lands = next((stance.start for stance in stances if stance.start), None)
+    share = np.ones(1) if lands is None else np.interp(np.arange(len(path.swing)), (leaves, lands), (1, 0))
+    return path._replace(position=path.position + np.outer(share, [*place - path.position[0, :2], 0]))
 
 
 def _with_stances(path: FootPath, places: list[Floats]) -> FootPath:

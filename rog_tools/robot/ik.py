@@ -6,16 +6,17 @@ All the markers are one task and all the contacts one limit, since a Python call
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import daqp
 import mink
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from rog_tools.robot.bodies import Floats, within
 from rog_tools.robot.model import Robot
 from rog_tools.robot.obstacles import Obstacle, Proximity
-from rog_tools.robot.shapes import Floats
 from rog_tools.robot.targets import Targets
-from rog_tools.robot.tuning import TUNING, Weights
+from rog_tools.robot.tuning import TUNING, Pass
 
 _SKEW = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)  # (r @ _SKEW).reshape(3, 3)[i] is r x (axis i).
 FLOOR_BODY = 0
@@ -36,9 +37,9 @@ def _carried(data: Any, bodies: NDArray[np.intp], local: Floats) -> Floats:
 class Following(mink.Task):
     """The markers follow their targets. The joints keep from their limits, and near the angles that are expected."""
 
-    def __init__(self, robot: Robot, targets: Targets, weights: Weights) -> None:
+    def __init__(self, robot: Robot, targets: Targets, settings: Pass) -> None:
         super().__init__(cost=np.ones(3 * len(targets.factors) + len(robot.joint_names)))
-        self._robot, self._targets, self._weights = robot, targets, weights
+        self._robot, self._targets, self._settings = robot, targets, settings
         self._bodies, self._local, is_point = map(np.array, zip(*robot.markers.values(), strict=True))
         self._is_point, self._moved_by = is_point[:, None].astype(float), robot.moved_by[self._bodies, None]
         self._zone = np.minimum(TUNING.limit_zone, TUNING.limit_share * np.ptp(robot.limits, axis=1))
@@ -56,7 +57,7 @@ class Following(mink.Task):
 
     def compute_error(self, configuration: mink.Configuration) -> Floats:
         # The three costs of each joint are quadratics of one variable, and so add up to one row.
-        angles, w = configuration.data.qpos[7:], self._weights
+        angles, w = configuration.data.qpos[7:], self._settings
         into = (angles - np.minimum(np.maximum(angles, self._free[0]), self._free[1])) / self._zone
         slope = 2 * w.joint_limit * abs(into) / self._zone
         gradient = slope * w.joint_limit * into * abs(into) + w.rest**2 * angles
@@ -74,7 +75,7 @@ class Following(mink.Task):
         return np.concatenate([self._weighted(rows).reshape(-1, model.nv), self._stiffness[:, None] * self._joints])
 
     def _weighted(self, rows: Floats) -> Floats:
-        if self._weights.stance_shift < 1:
+        if self._settings.stance_shift < 1:
             level = (self._targets.drift @ rows[:, :2].reshape(len(rows), -1)).reshape(len(rows), 2, -1)
             rows = np.concatenate([level, rows[:, 2:]], axis=1)
         return self._targets.weights[self.frame] @ rows
@@ -94,15 +95,21 @@ class Contacts(NamedTuple):
 class Clearance(mink.Limit):
     """A step must leave the robot clear of itself, of the floor and of the obstacles."""
 
-    def __init__(self, robot: Robot, obstacles: Sequence[Obstacle], weights: Weights) -> None:
-        self._robot, self._nearby = robot, [Proximity(each, robot.spheres.radius) for each in obstacles]
+    def __init__(self, robot: Robot, obstacles: Sequence[Obstacle], settings: Pass) -> None:
+        self._robot, self._nearby = (
+            robot,
+            [Proximity(each, robot.spheres.radius, settings.stance_shift == 1) for each in obstacles],
+        )
         hands, feet, arms = (
-            robot.within(left) | robot.within(right)
+            within(robot.model, left) | within(robot.model, right)
             for left, right in (robot.mapping.hands, robot.mapping.feet, robot.mapping.elbows)
         )
-        self._from_floor = np.where(feet, TUNING.touch, TUNING.clearance)
-        self._from_obstacles = np.where(hands, TUNING.touch, TUNING.clearance + weights.clearance * ~arms)
-        self.recovery = 1.0  # The share of an overlap that one step must undo.
+        self._from_obstacles = np.where(hands, TUNING.touch, TUNING.clearance + settings.clearance * ~arms)
+        self._from_obstacles[robot.markers["chest_up"].body] += settings.clearance
+        left, right = (within(robot.model, knee) for knee in robot.mapping.knees)
+        self._from_bodies = TUNING.clearance + settings.clearance * (np.outer(left, right) | np.outer(right, left))
+        self._from_bodies[FLOOR_BODY] = np.where(feet, TUNING.touch, TUNING.clearance)
+        self.limited = np.zeros(0, np.intp)  # The body of each row of the last inequalities.
 
     def observe(self, data: Any, frame: int) -> float:
         """Find the contacts. Returns the metres by which the worst is short of its clearance."""
@@ -110,49 +117,37 @@ class Clearance(mink.Limit):
         mujoco.mj_collision(model, data)
         found = data.contact
         other, body = model.geom_bodyid[found.geom].T
-        clearance = np.where(other == FLOOR_BODY, self._from_floor[body], TUNING.clearance)
-        groups = [(body, other, found.pos, found.frame[:, :3], found.dist, clearance)]
+        groups = [(body, other, found.pos, found.frame[:, :3], found.dist, self._from_bodies[other, body])]
         if self._nearby:
             centres = _carried(data, spheres.body, spheres.centre) + data.xpos.take(spheres.body, axis=0)
         for number, proximity in enumerate(self._nearby):
             near, gap, normal = proximity.near(centres, frame, TUNING.lookout)
             body = spheres.body[near]
-            groups.append((body, np.full(len(near), -1 - number), centres[near], normal, gap, self._from_obstacles[body]))
+            groups.append(
+                (body, np.full(len(near), -1 - number), centres[near], normal, gap, self._from_obstacles[body])
+            )
         self.contacts = Contacts(*map(np.concatenate, zip(*groups, strict=True)))
         return float((self.contacts.clearance - self.contacts.gap).max(initial=0))
 
     def compute_qp_inequalities(self, configuration: mink.Configuration, dt: float) -> mink.Constraint:
         room = self.contacts.gap - self.contacts.clearance
-        if not len(room):
-            return mink.Constraint()
         nearest = room.argsort()[: TUNING.most_contacts]
         body, other, point, normal = (each[nearest] for each in self.contacts[:4])
+        self.limited = body
+        if not len(body):
+            return mink.Constraint()
         apart = (normal[:, None] @ _jacobians(configuration.data, point, 1.0))[:, 0]
         apart *= self._robot.moved_by[body] - self._robot.moved_by[np.maximum(other, FLOOR_BODY)]
-        return mink.Constraint(G=-apart, h=np.maximum(room[nearest], self.recovery * room[nearest]))
-
-
-class JointBounds(mink.Limit):
-    """The joints stay between two sets of angles, and go there in short steps."""
-
-    def __init__(self, robot: Robot) -> None:
-        joints = np.eye(robot.model.nv)[6:]
-        self._rows = np.concatenate([joints, -joints])
-        self.low, self.high = robot.limits.T
-
-    def compute_qp_inequalities(self, configuration: mink.Configuration, dt: float) -> mink.Constraint:
-        angles = configuration.data.qpos[7:]
-        room = np.concatenate([self.high - angles, angles - self.low])
-        return mink.Constraint(G=self._rows, h=np.minimum(room, TUNING.longest_step))
+        return mink.Constraint(G=-apart, h=np.maximum(room[nearest], -TUNING.longest_recovery))
 
 
 class Solver:
     """Solves frames in order. After each, `task` has its markers and `clearance` its contacts."""
 
-    def __init__(self, robot: Robot, targets: Targets, obstacles: Sequence[Obstacle], weights: Weights) -> None:
-        self.task, self.clearance = Following(robot, targets, weights), Clearance(robot, obstacles, weights)
-        self._robot, self._weights = robot, weights
-        self._bounds, self._configuration = JointBounds(robot), mink.Configuration(robot.model)
+    def __init__(self, robot: Robot, targets: Targets, obstacles: Sequence[Obstacle], settings: Pass) -> None:
+        self.task, self.clearance = Following(robot, targets, settings), Clearance(robot, obstacles, settings)
+        self._robot, self._settings = robot, settings
+        self._configuration = mink.Configuration(robot.model)
         self.foot_miss = 0.0
 
     def solve(self, frame: int, guess: Floats, steps: int, before: Floats | None = None, dt: float = 0) -> Floats:
@@ -161,9 +156,9 @@ class Solver:
         if before is not None:
             reach = TUNING.joint_speed * dt
             low, high = np.maximum(low, before[7:] - reach), np.minimum(high, before[7:] + reach)
-        self._bounds.low, self._bounds.high = low, high
+        self._low, self._high = low, high
         self.task.frame, self.task.expected = frame, guess[7:].clip(low, high)
-        self.task.inertia = 0 if before is None else self._weights.inertia
+        self.task.inertia = 0 if before is None else self._settings.inertia
         self._configuration.update(np.concatenate([guess[:7], self.task.expected]))
         self._observe()
         for _ in range(steps):
@@ -178,14 +173,23 @@ class Solver:
     def _observe(self) -> float:
         data = self._configuration.data
         self.foot_miss = self.task.observe(data)
-        return max(self.clearance.observe(data, self.task.frame), self.foot_miss * (self._weights.stance_shift == 1))
+        return max(self.clearance.observe(data, self.task.frame), self.foot_miss * (self._settings.stance_shift == 1))
 
     def _step(self) -> Floats:
-        """Where no step frees every contact, less is asked. To get no deeper is always possible."""
-        limits = self._bounds, self.clearance
-        for self.clearance.recovery in 1.0, 0.3, 0.0:
-            try:
-                return mink.solve_ik(self._configuration, [self.task], 1, "daqp", TUNING.damping, limits=limits)
-            except mink.NoSolutionFound:
-                continue
-        return np.zeros(self._robot.model.nv)
+        """Each body's contacts may give way, at a steep cost, so that there is always a step."""
+        problem = mink.build_ik(self._configuration, [self.task], 1, TUNING.damping, [self.clearance])
+        bodies, slack = np.unique(self.clearance.limited, return_inverse=True)
+        free, angles = self._robot.model.nv, self._configuration.data.qpos[7:]
+        size = free + len(bodies)
+        hessian, gradient = self._settings.contact**2 * np.eye(size), np.zeros(size)
+        hessian[:free, :free], gradient[:free] = problem.P, problem.q
+        # DAQP takes the bounds of the variables ahead of those of the rows.
+        rows, upper = np.zeros((len(slack), size)), np.full(free + len(slack), TUNING.longest_step)
+        lower = -upper
+        upper[6:free] = np.minimum(self._high - angles, TUNING.longest_step)
+        lower[6:free] = np.maximum(self._low - angles, -TUNING.longest_step)
+        if len(slack):
+            rows[:, :free], rows[np.arange(len(slack)), free + slack] = problem.G, -1
+            upper[free:], lower[free:] = problem.h, -np.inf
+        step, _, outcome, _ = daqp.solve(hessian, gradient, rows, upper, lower)
+        return step[:free] if outcome > 0 else np.zeros(free)

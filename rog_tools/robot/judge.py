@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from rog_models.interaction import Interaction
+from rog_tools.robot.bodies import Floats
 from rog_tools.robot.feet import spans
 from rog_tools.robot.grips import Grip
 from rog_tools.robot.ik import FLOOR_BODY, Solver
 from rog_tools.robot.mapping import RobotError
 from rog_tools.robot.model import SIDES, Robot
 from rog_tools.robot.obstacles import Obstacle
-from rog_tools.robot.shapes import Floats
 from rog_tools.robot.tuning import TUNING
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import mujoco
 import numpy as np
+from scipy.spatial import ConvexHull
 
+from rog_tools.robot.bodies import Floats, Model, at_zero, chain, colliding
 from rog_tools.robot.mapping import Mapping, RobotError
+from rog_tools.robot.shapes import vertices_at
 from rog_tools.robot.tuning import TUNING
-
-Model = Any  # mujoco.MjModel, which has no type stubs.
 
 
 def read_model(path: Path, mapping: Mapping) -> Model:
@@ -30,9 +31,18 @@ def read_model(path: Path, mapping: Mapping) -> Model:
         raise RobotError(f"Cannot use {path} as a robot: {error}") from error
 
 
-def chain(model: Model, body: int) -> list[int]:
-    """The bodies from the robot's root to this one."""
-    return [*chain(model, model.body_parentid[body]), int(body)] if body else []
+def palm_of(model: Model, zero: Any, mapping: Mapping, side: int) -> tuple[Floats, Floats, Floats | None]:
+    """In the world: a hand's middle, its normal, and where its collision shapes end along that, if there are any."""
+    R_world_hand, flip = zero.body(mapping.hands[0]).xmat.reshape(3, 3), np.array([1, (-1) ** side, 1])
+    normal = flip * (R_world_hand @ mapping.palm_normal) / np.linalg.norm(mapping.palm_normal)
+    middle = zero.body(mapping.hands[side]).xpos + flip * (R_world_hand @ mapping.palm)
+    exits = []
+    for geom in colliding(model, mapping.hands[side]):
+        planes = ConvexHull(vertices_at(model, zero, geom), qhull_options="QJ").equations
+        towards, outside = planes[:, :3] @ normal, planes[:, :3] @ middle + planes[:, 3]
+        leaves = (-outside[towards > 0] / towards[towards > 0]).min()
+        exits += [leaves] * bool((outside + leaves * towards < 1e-6).all())  # Else the line misses this shape.
+    return middle, normal, middle + normal * max(exits) if exits else None
 
 
 def _strip(spec: Any, mapping: Mapping) -> None:
@@ -57,21 +67,28 @@ def _strip(spec: Any, mapping: Mapping) -> None:
 
 
 def _set_collisions(spec: Any, mapping: Mapping) -> None:
-    """Where the whole robot, a hand or a foot has no collision shapes, those that are drawn stand in."""
+    """Where the whole robot, a palm or a foot has no collision shapes, those that are drawn stand in."""
+
+    def collide(geoms: list[Any]) -> None:
+        for geom in geoms:
+            geom.contype, geom.conaffinity, geom.margin, geom.gap = 1, 1, TUNING.lookout / 2, 0
+
     for body in [spec.worldbody, *map(spec.body, mapping.feet + mapping.hands)]:
         geoms = body.find_all("geom")
         if not geoms:
             raise ValueError(f"its body {body.name!r} has no shape.")
-        for geom in [geom for geom in geoms if geom.contype or geom.conaffinity] or geoms:
-            geom.contype, geom.conaffinity, geom.margin, geom.gap = 1, 1, TUNING.lookout / 2, 0
+        collide([geom for geom in geoms if geom.contype or geom.conaffinity] or geoms)
+    model = spec.compile()
+    for side, hand in enumerate(mapping.hands):
+        if palm_of(model, at_zero(model), mapping, side)[2] is None:  # Only its wrist has one.
+            collide(spec.body(hand).find_all("geom"))
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), margin=TUNING.lookout / 2, group=5)
     spec.option.disableflags, spec.option.enableflags = int(mujoco.mjtDisableBit.mjDSBL_MULTICCD), 0
     for number, body in enumerate(spec.bodies):
         body.name = body.name or f"unnamed body {number}"
     # Links of one hip, shoulder or ankle often overlap by design.
     model = spec.compile()
-    data = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, data)
+    data = at_zero(model)
     mujoco.mj_collision(model, data)
     touching = model.geom_bodyid[data.contact.geom[data.contact.dist < 2 * TUNING.clearance]]
     for first, second in np.unique(touching, axis=0):

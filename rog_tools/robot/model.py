@@ -1,20 +1,20 @@
 """A humanoid: its MuJoCo model, and the points and directions on it that follow a person."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from rog_models.body.fingers import SIDES
 from rog_models.files import StrPath
+from rog_tools.robot.bodies import Floats, Model, at_zero, chain, colliding
 from rog_tools.robot.mapping import UNITREE_G1, Mapping, RobotError
-from rog_tools.robot.mjcf import Model, chain, read_model
-from rog_tools.robot.shapes import Floats, colliding, geom_mesh, spheres_of
+from rog_tools.robot.mjcf import palm_of, read_model
+from rog_tools.robot.shapes import spheres_of, vertices_at
 
-SIDES = "left", "right"
 FORWARD, LEFT, UP = np.eye(3)
-_MIRROR = np.array([1.0, -1.0, 1.0])
 _HEIGHTS = 0.3, 3.0  # Metres from the soles to the shoulders. Anything else is in other units, or lies down.
 _SOLE_THICKNESS = 0.004  # Metres above a foot's lowest point, up to which its shape counts as sole.
 
@@ -38,8 +38,7 @@ class Robot:
         self.spheres = spheres_of(model)
         # (bodies, degrees of freedom): 1 where the one moves the other.
         self.moved_by = np.array([np.isin(model.dof_bodyid, chain(model, body)) for body in range(model.nbody)], float)
-        self._zero = mujoco.MjData(model)
-        mujoco.mj_kinematics(model, self._zero)
+        self._zero = at_zero(model)
         self.markers: dict[str, Marker] = {}
         self.soles = np.zeros((2, 2, 2))  # Each foot's least and greatest x and y, from the middle of its sole.
         for part in "pelvis", "chest":
@@ -71,11 +70,6 @@ class Robot:
         body, local, is_point = self.markers[marker]
         return self._rotation(body) @ local + is_point * self._zero.xpos[body]
 
-    def within(self, name: str) -> NDArray[np.bool_]:
-        """(bodies,): the body of this name, and all that it carries."""
-        top = self.model.body(name).id
-        return np.array([top in chain(self.model, body) for body in range(self.model.nbody)])
-
     def link_poses(self, qpos: Floats) -> tuple[Floats, Floats]:
         """The (T, bodies, 3) positions and (T, bodies, 3, 3) rotations in the world, at (T, nq) configurations."""
         data = mujoco.MjData(self.model)
@@ -84,6 +78,11 @@ class Robot:
             mujoco.mj_kinematics(self.model, data)
             positions[frame], rotations[frame] = data.xpos, data.xmat
         return positions, rotations.reshape(len(qpos), -1, 3, 3)
+
+    def marker_path(self, marker: str, qpos: Floats) -> Floats:
+        """(T, 3): a marker in the world, at (T, nq) configurations."""
+        (positions, rotations), (body, local, is_point) = self.link_poses(qpos), self.markers[marker]
+        return rotations[:, body] @ local + is_point * positions[:, body]
 
     def _rotation(self, body: int) -> Floats:
         return self._zero.xmat[body].reshape(3, 3)
@@ -111,7 +110,9 @@ class Robot:
     def _mark_leg(self, side: int) -> None:
         names, own = self.mapping, SIDES[side]
         foot = self._mark_limb(side, (names.pelvis, names.knees[side], names.feet[side]), ("hip", "knee"))
-        points = self._shape_at_rest(names.feet[side])
+        points = np.concatenate(
+            [vertices_at(self.model, self._zero, g) for g in colliding(self.model, names.feet[side])]
+        )
         lowest = points[:, 2].min()
         sole = points[points[:, 2] < lowest + _SOLE_THICKNESS, :2]
         middle = (sole.min(axis=0) + sole.max(axis=0)) / 2
@@ -122,37 +123,11 @@ class Robot:
     def _mark_arm(self, side: int) -> None:
         names, own = self.mapping, SIDES[side]
         hand = self._mark_limb(side, (names.chest, names.elbows[side], names.hands[side]), ("shoulder", "elbow"))
-        left, flip = self.model.body(names.hands[0]).id, _MIRROR**side
-        normal = flip * (self._rotation(left) @ names.palm_normal) / np.linalg.norm(names.palm_normal)
-        middle = self._zero.xpos[hand] + flip * (self._rotation(left) @ names.palm)
-        # The palm is where the hand's shape ends, along the normal from its middle.
-        shapes = self._shapes_of(names.hands[side])
-        outside = middle + normal
-        hits = [_ray(self.model, self._zero, geom, outside, -normal) for geom in shapes]
-        if max(hits) < 0:
+        middle, normal, palm = palm_of(self.model, self._zero, names, side)
+        if palm is None:
             raise RobotError(f"The mapping's palm is not in the shape of {names.hands[side]!r}.")
-        palm = outside - normal * min(hit for hit in hits if hit >= 0)
         fingers = middle - self.at_rest(f"{own}_elbow")
         fingers -= normal * (fingers @ normal)
         self._mark(hand, True, **{f"{own}_palm": palm, f"{own}_hand": middle})
         fingers /= max(np.linalg.norm(fingers), 1e-9)
         self._mark(hand, False, **{f"{own}_palm_normal": normal, f"{own}_fingers": fingers})
-
-    def _shapes_of(self, name: str) -> NDArray[np.intp]:
-        geoms = colliding(self.model)
-        return geoms[self.within(name)[self.model.geom_bodyid[geoms]]]
-
-    def _shape_at_rest(self, name: str) -> Floats:
-        """(N, 3): the vertices of the collision shapes of a body and of all that it carries."""
-        owners = [(geom, self.model.geom_bodyid[geom]) for geom in self._shapes_of(name)]
-        return np.concatenate(
-            [geom_mesh(self.model, g).vertices @ self._rotation(body).T + self._zero.xpos[body] for g, body in owners]
-        )
-
-
-def _ray(model: Model, data: Any, geom: int, start: Floats, direction: Floats) -> float:
-    """Metres to where a ray meets a shape, or -1."""
-    if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
-        return mujoco.mj_rayMesh(model, data, geom, start, direction)
-    shape = data.geom_xpos[geom], data.geom_xmat[geom], model.geom_size[geom]
-    return mujoco.mju_rayGeom(*shape, start, direction, model.geom_type[geom])

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rog_models.interaction import Interaction
+from rog_models.timeline import TOLERANCE
 
 if TYPE_CHECKING:
     from rog_tools.robot.model import Robot
 
 FORMAT_VERSION = 1
+NOT_CHECKED = "Dynamics are not checked: the robot may lack the torque, the grip or the balance for this."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +30,12 @@ class RobotMotion:
 
     def __repr__(self) -> str:
         return f"RobotMotion({self.robot.name!r}, {self.clip.command!r}, {self.clip.frames} frames)"
+
+    def frame_of(self, later: Interaction) -> int | None:
+        """The frame from which a later clip goes on: the last, or that of an interruption. None if there is none."""
+        jumps = np.linalg.norm(self.clip.joint_positions - later.joint_positions[0], axis=-1).max(axis=1)
+        frame = len(jumps) - 1 - int(jumps[::-1].argmin())
+        return frame if jumps[frame] <= TOLERANCE else None
 
     @property
     def base_position(self) -> NDArray[np.float64]:

@@ -12,12 +12,14 @@ from rog_models.body.skeleton import PELVIS
 from rog_models.geometry.coarse import coarsened, merged
 from rog_models.geometry.surface import Surface
 from rog_models.interaction import Interaction
-from rog_tools.robot.shapes import Floats
+from rog_tools.robot.bodies import Floats
 
 if TYPE_CHECKING:
     from rog_models.world.part import Part
 
 _WITHIN_REACH = 2.0  # Metres from the person's path, beyond which a part of the world cannot matter.
+# A sphere has crossed a wall if the way out has turned round, after a step that went mostly into the wall.
+_TURNED_ROUND, _SQUARELY = -0.5, 2.0
 _FLAT = 0.05  # Metres. A lower part, such as a rug, is walked over as the floor is.
 
 
@@ -53,8 +55,10 @@ class Obstacle:
 class Proximity:
     """Finds the spheres that are near an obstacle. One that was far is not measured until it can have come near."""
 
-    def __init__(self, obstacle: Obstacle, radius: Floats) -> None:
-        self.obstacle, self._radius = obstacle, radius
+    def __init__(self, obstacle: Obstacle, radius: Floats, is_continuous: bool) -> None:
+        """In a continuous motion, a sphere that has crossed a thin wall still counts as inside it."""
+        self.obstacle, self._radius, self._is_continuous = obstacle, radius, is_continuous
+        self._outward = np.zeros((len(radius), 3))
         self._measured_at, self._distance = np.zeros((len(radius), 3)), np.full(len(radius), -np.inf)
 
     def near(self, centres: Floats, frame: int, within: float) -> tuple[NDArray[np.intp], Floats, Floats]:
@@ -68,7 +72,15 @@ class Proximity:
             return asked, np.zeros(0), np.zeros((0, 3))
         points = own[asked]
         distance, outward = self.obstacle.nearest(points, least[asked] <= 0)
-        self._measured_at[asked], self._distance[asked] = points, distance
+        if self._is_continuous:
+            before, step = self._outward[asked], moved[asked]
+            along = np.einsum("ni,ni->n", step, before)
+            behind = self._distance[asked] + along
+            crossed = (behind < 0) & (np.einsum("ni,ni->n", outward, before) < _TURNED_ROUND)
+            if crossed.any():
+                crossed &= (abs(distance) < -behind) & (np.linalg.norm(step, axis=1) < -_SQUARELY * along)
+                distance[crossed], outward[crossed] = behind[crossed], before[crossed]
+        self._measured_at[asked], self._distance[asked], self._outward[asked] = points, distance, outward
         return asked, distance - self._radius[asked], outward @ rotation.T
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from rog_models.geometry.coarse import merged, simplified
 from rog_tools.render.renderer import ClipRenderer
 from rog_tools.render.shading import Surface, View
+from rog_tools.robot.bodies import colliding
 from rog_tools.robot.motion import RobotMotion
-from rog_tools.robot.shapes import colliding, geom_mesh
+from rog_tools.robot.shapes import geom_mesh
 
 if TYPE_CHECKING:
     from rog_models.world.part import Part

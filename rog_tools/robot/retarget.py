@@ -12,17 +12,17 @@ from scipy.spatial.transform import Rotation
 
 from rog_models.body.skeleton import ANKLES, PELVIS, WRISTS
 from rog_models.interaction import Interaction
-from rog_tools.robot.feet import FootPath, foot_path, shifted
-from rog_tools.robot.grips import Grip, blurred, grips_of, hand_path, slid
+from rog_tools.robot.bodies import Floats
+from rog_tools.robot.feet import FootPath, foot_path, shifted, starting_at
+from rog_tools.robot.grips import Grip, HandPath, blurred, grips_of, hand_path, kept, slid
 from rog_tools.robot.ik import Solver
 from rog_tools.robot.judge import Judge
 from rog_tools.robot.mapping import RobotError
 from rog_tools.robot.model import SIDES, Robot
 from rog_tools.robot.motion import RobotMotion
 from rog_tools.robot.obstacles import Obstacle, obstacles_of
-from rog_tools.robot.shapes import Floats
 from rog_tools.robot.targets import size_ratio, targets_of
-from rog_tools.robot.tuning import FINAL, SURVEYS, TUNING, Weights
+from rog_tools.robot.tuning import ATTEMPTS, TUNING, Pass
 
 if TYPE_CHECKING:
     from rog_models.world.world import World
@@ -37,24 +37,33 @@ class Plan(NamedTuple):
     angles: Floats  # (T, joints): roughly how its joints will go.
 
 
-def retarget(clip: Interaction, robot: Robot, world: "World | None" = None) -> RobotMotion:
+def retarget(
+    clip: Interaction, robot: Robot, world: "World | None" = None, after: RobotMotion | None = None
+) -> RobotMotion:
     """The robot does what the person does, or a `RobotError` says when it cannot reach or fit.
 
-    It stands nearer to things than the person did, so pass the `world` that the clip was made in.
+    It stands nearer to things than the person did, so pass the `world` that the clip was made in. If the clip
+    continues or interrupts another, `after` is the robot's motion for that one, and it goes on from there.
     """
-    job = _Retargeting(clip, robot, obstacles_of(clip, world.around(clip).parts if world else ()))
-    refusals = []
-    for weights in SURVEYS:
+    start = None
+    if after is not None:
+        if after.robot.joint_names != robot.joint_names or (frame := after.frame_of(clip)) is None:
+            raise RobotError("`after` must be this robot's motion for a clip that this one continues.")
+        start = after.qpos[frame]
+    job = _Retargeting(clip, robot, obstacles_of(clip, world.around(clip).parts if world else ()), start)
+    plan, refusals = job.persons, []
+    for survey, final in ATTEMPTS:
+        plan = job.surveyed(plan if survey.is_review else job.persons, survey)
         try:
-            return job.solved(job.surveyed(job.persons, weights))
+            return job.solved(plan, final)
         except RobotError as refusal:
             refusals.append(refusal)
     raise refusals[0]
 
 
 class _Retargeting:
-    def __init__(self, clip: Interaction, robot: Robot, obstacles: list[Obstacle]) -> None:
-        self.clip, self.robot, self.obstacles = clip, robot, obstacles
+    def __init__(self, clip: Interaction, robot: Robot, obstacles: list[Obstacle], start: Floats | None) -> None:
+        self.clip, self.robot, self.obstacles, self.start = clip, robot, obstacles, start
         self.R_world_joint = clip.world_rotations().astype(np.float64)
         self.scale = size_ratio(robot, clip)
         feet = [
@@ -64,9 +73,9 @@ class _Retargeting:
         still = np.zeros((clip.frames, 3)), np.zeros((clip.frames, len(robot.joint_names)))
         self.persons = Plan(feet, grips_of(clip, obstacles), *still)
 
-    def surveyed(self, plan: Plan, weights: Weights) -> Plan:
-        clip, solver = self.clip, self._solver(plan, weights)
-        frames = np.unique(np.r_[0 : clip.frames : max(round(TUNING.survey_step * clip.fps), 1), clip.frames - 1])
+    def surveyed(self, plan: Plan, settings: Pass) -> Plan:
+        clip, solver = self.clip, self._solver(plan, settings)
+        frames = np.unique(np.r_[0 : clip.frames : max(round(settings.stride * clip.fps), 1), clip.frames - 1])
         bases, qpos, markers = self._bases(plan), [], []
         for index, frame in enumerate(frames):
             if index:
@@ -85,15 +94,24 @@ class _Retargeting:
         for own, foot, persons in zip(SIDES, plan.feet, self.persons.feet, strict=True):
             wish = spread(found[f"{own}_sole"] - foot.position[frames])[:, :2]
             feet.append(shifted(foot, wish, (wish**2).sum(axis=1) + 1e-6))
+            if self.start is not None:
+                feet[-1] = starting_at(feet[-1], found[f"{own}_sole"][0, :2])
             shifts.append(feet[-1].position - persons.position)
-        hands = self._hands(plan)
-        palms = [hand.palm + spread(found[f"{own}_palm"] - hand.palm[frames]) for own, hand in zip(SIDES, hands)]
-        grips = [slid(grip, palms[grip.side], clip.fps) for grip in plan.grips]
+        hands = self._hands(plan, settings)
+        palms = [
+            hand.palm + spread(found[f"{own}_palm"] - hand.palm[frames]) for own, hand in zip(SIDES, hands, strict=True)
+        ]
+        grips = [
+            slid(grip, persons, palms[grip.side], clip.fps)
+            for grip, persons in zip(plan.grips, self.persons.grips, strict=True)
+        ]
+        if self.start is not None:
+            grips = [kept(grip, found[f"{SIDES[grip.side]}_palm"][0], clip.fps) for grip in grips]
         angles = blurred(spread(np.array(qpos)[:, 7:]), clip.fps)
         return Plan(feet, grips, blurred(np.mean(shifts, axis=0), clip.fps), angles)
 
-    def solved(self, plan: Plan) -> RobotMotion:
-        clip, solver, bases = self.clip, self._solver(plan, FINAL), self._bases(plan)
+    def solved(self, plan: Plan, settings: Pass) -> RobotMotion:
+        clip, solver, bases = self.clip, self._solver(plan, settings), self._bases(plan)
         judge = Judge(clip, self.robot, self.obstacles, plan.grips)
         qpos = np.empty((clip.frames, self.robot.model.nq))
         for frame in range(clip.frames):
@@ -108,12 +126,15 @@ class _Retargeting:
         standing = np.stack([foot.standing for foot in plan.feet], axis=1)
         return RobotMotion(self.robot, clip, qpos, standing, judge.verdict(qpos))
 
-    def _hands(self, plan: Plan) -> list:
-        return [hand_path(self.clip, self.R_world_joint[:, wrist], side, plan.grips) for side, wrist in enumerate(WRISTS)]
+    def _hands(self, plan: Plan, settings: Pass) -> list[HandPath]:
+        return [
+            hand_path(self.clip, self.R_world_joint[:, wrist], side, plan.grips, settings)
+            for side, wrist in enumerate(WRISTS)
+        ]
 
-    def _solver(self, plan: Plan, weights: Weights) -> Solver:
-        targets = targets_of(self.robot, self.clip, plan.feet, self._hands(plan), plan.shift, weights)
-        return Solver(self.robot, targets, self.obstacles, weights)
+    def _solver(self, plan: Plan, settings: Pass) -> Solver:
+        targets = targets_of(self.robot, self.clip, plan.feet, self._hands(plan, settings), plan.shift, settings)
+        return Solver(self.robot, targets, self.obstacles, settings)
 
     def _bases(self, plan: Plan) -> Floats:
         """(T, 4): a guess at the x, y, z and yaw of the robot's hips."""
@@ -122,6 +143,8 @@ class _Retargeting:
         return np.c_[position, np.arctan2(-left[:, 0], left[:, 1])]
 
     def _first(self, solver: Solver, base: Floats, plan: Plan) -> Floats:
+        if self.start is not None:
+            return solver.solve(0, self.start, steps=0)
         rest = self.robot.model.qpos0.copy()
         rest[:3] -= (self.robot.at_rest("left_hip") + self.robot.at_rest("right_hip")) / 2
         rest[:2] = rest[:2] @ Rotation.from_euler("z", base[3]).as_matrix()[:2, :2].T
@@ -134,6 +157,6 @@ class _Retargeting:
 def _carried_on(qpos: Floats, start: Floats, end: Floats, angles: Floats) -> Floats:
     """A configuration with new joint angles, and its base moved as from one (x, y, z, yaw) to another."""
     c, s = np.cos((end[3] - start[3]) / 2), np.sin((end[3] - start[3]) / 2)
-    w, x, y, z = qpos[3:7] * np.sign(c or 1)
+    w, x, y, z = qpos[3:7] * np.copysign(1, c)
     turned = c * w - s * z, c * x - s * y, c * y + s * x, c * z + s * w
     return np.concatenate([qpos[:3] + end[:3] - start[:3], turned, angles])

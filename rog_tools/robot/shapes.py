@@ -1,6 +1,6 @@
 """A robot's shapes as triangles, and as spheres, whose distance from any mesh takes one query each."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -10,11 +10,10 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from rog_tools.robot.bodies import Floats, Model, colliding
 from rog_tools.robot.mapping import RobotError
-from rog_tools.robot.mjcf import Model
 from rog_tools.robot.tuning import TUNING
 
-Floats = NDArray[np.float64]
 _Kind = mujoco.mjtGeom
 _SAMPLES = 1500  # Points of a convex shape's surface that its spheres must come near.
 
@@ -23,11 +22,6 @@ class Spheres(NamedTuple):
     body: NDArray[np.intp]  # (N,)
     centre: Floats  # (N, 3), in the body's frame
     radius: Floats  # (N,)
-
-
-def colliding(model: Model) -> NDArray[np.intp]:
-    """The robot's collision shapes."""
-    return np.flatnonzero((model.geom_contype > 0) & (model.geom_bodyid > 0))
 
 
 def geom_mesh(model: Model, geom: int) -> trimesh.Trimesh:
@@ -48,6 +42,12 @@ def geom_mesh(model: Model, geom: int) -> trimesh.Trimesh:
     else:
         raise RobotError(f"The robot has a shape of the kind {kind.name}, which is not supported.")
     return trimesh.Trimesh(_in_body(model, geom, mesh.vertices), mesh.faces, process=False)
+
+
+def vertices_at(model: Model, data: Any, geom: int) -> Floats:
+    """A shape's (N, 3) vertices in the world."""
+    body = data.body(model.geom_bodyid[geom])
+    return geom_mesh(model, geom).vertices @ body.xmat.reshape(3, 3).T + body.xpos
 
 
 def spheres_of(model: Model) -> Spheres:

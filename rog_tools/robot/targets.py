@@ -10,11 +10,11 @@ from scipy.ndimage import minimum_filter1d
 from rog_models.body import skeleton
 from rog_models.body.skeleton import ANKLES, CHEST, ELBOWS, HEAD, HIPS, KNEES, PALMS, PELVIS, SHOULDERS, WRISTS
 from rog_models.interaction import Interaction
+from rog_tools.robot.bodies import Floats
 from rog_tools.robot.feet import FootPath
 from rog_tools.robot.grips import HandPath, blurred, unit
 from rog_tools.robot.model import SIDES, UP, Robot
-from rog_tools.robot.shapes import Floats
-from rog_tools.robot.tuning import TUNING, Weights
+from rog_tools.robot.tuning import TUNING, Pass
 
 CENTRE_OF_MASS = "centre_of_mass"  # A marker that follows those of the robot.
 # Roughly how a person's mass is shared among the joints.
@@ -53,7 +53,7 @@ def size_ratio(robot: Robot, clip: Interaction) -> float:
 
 
 def targets_of(
-    robot: Robot, clip: Interaction, feet: Sequence[FootPath], hands: Sequence[HandPath], shift: Floats, w: Weights
+    robot: Robot, clip: Interaction, feet: Sequence[FootPath], hands: Sequence[HandPath], shift: Floats, w: Pass
 ) -> Targets:
     """`shift` is (T, 3): how far from the person the robot stands."""
     joints, R = clip.joint_positions.astype(np.float64), clip.world_rotations().astype(np.float64)
@@ -105,7 +105,7 @@ def _hips(robot: Robot, clip: Interaction, feet: Sequence[FootPath], shift: Floa
     return np.outer(wanted + blurred(drop, clip.fps), UP)
 
 
-def _stacked(table: list[Target], markers: list[str], feet: Sequence[FootPath], w: Weights) -> Targets:
+def _stacked(table: list[Target], markers: list[str], feet: Sequence[FootPath], w: Pass) -> Targets:
     factors = np.array([[row.markers.get(name, 0.0) for name in markers] for row in table])
     values = np.stack([row.value for row in table], axis=1)
     weights = np.zeros((*values.shape, 3))

@@ -1,11 +1,12 @@
 """The tuning numbers of retargeting. Lengths are in metres, angles in radians and times in seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
-class Weights:
-    """Of the residuals of one pass, per metre for points, per unit for directions and per radian for joints."""
+class Pass:
+    """The settings of one pass over a clip. Pass are per metre, per unit of a direction or per radian of a joint."""
 
     standing_foot: float = 300
     swinging_foot: float = 12
@@ -23,9 +24,14 @@ class Weights:
     grip_gap: float = 50  # And across it.
     grip_turn: float = 0.6
     joint_limit: float = 2.5  # At the limit itself.
+    contact: float = 1000  # Against an overlap.
     rest: float = 0.05
     inertia: float = 0.8  # Against leaving the joint angles that the frames before lead to.
     clearance: float = 0.0  # Metres that the legs and the trunk keep from obstacles, beyond `Tuning.clearance`.
+    reaching: float = 0.6  # The time in which a hand leaves the person's pose for its grip,
+    standoff: float = 0.06  # and how far out from the surface it swings on the way.
+    stride: float = 0.0  # The time between the frames that a survey solves.
+    is_review: bool = False  # Whether a survey starts from the plan that failed, and not from the person's.
 
 
 @dataclass(frozen=True)
@@ -56,26 +62,40 @@ class Tuning:
     leg_reach: float = 0.98  # The share of its straight length that a leg stretches to.
 
     # The hands.
-    reaching: float = 0.6  # The time in which a hand leaves the person's pose for its grip.
     grip_shift: float = 0.15  # The furthest that a grip moves from the person's.
-    same_face: float = 0.8  # The least cosine between the surface's normals there and at the person's grip.
+    same_face: float = 0.75  # The least cosine between the surface's normals there and at the person's grip.
 
     # The solver.
     blur: float = 0.1  # Of what the survey finds, and of the hips' height.
-    survey_step: float = 0.167  # Between the frames that the survey solves.
     survey_iterations: int = 3
     first_rounds: int = 4  # Of `iterations`, for the first frame.
     iterations: int = 8  # At most, for a frame.
     settled: float = 0.002  # The depth, and the miss of a standing foot, at which a frame is done.
     settled_turn: float = 0.12  # And the most that any joint turned in its last step.
     longest_step: float = 0.4
+    longest_recovery: float = 0.03  # From an overlap, in one step.
     damping: float = 0.05
     momentum: float = 0.6  # The share of a joint's speed that it is expected to keep.
-    limit_zone: float = 0.25  # From a joint's limit, within which it is pushed back; at most `limit_share` of its range.
+    limit_zone: float = (
+        0.25  # From a joint's limit, within which it is pushed back; at most `limit_share` of its range.
+    )
     limit_share: float = 0.2
     at_limit: float = 0.01  # The share of its range, within which a joint counts as at its limit.
 
 
 TUNING = Tuning()
-FINAL = Weights()
-SURVEYS = (Weights(standing_foot=15, stance_shift=0.07, grip=4, grip_gap=30, inertia=0.15, clearance=0.02),)
+FINAL = Pass()
+SURVEY = Pass(
+    standing_foot=15, stance_shift=0.07, grip=4, grip_gap=30, contact=150, inertia=0.15, clearance=0.02, stride=0.167
+)
+# Looks closer at a plan that failed, and moves only the footprints and the grips that are in trouble.
+REVIEW = replace(SURVEY, stance_shift=0.5, clearance=0.03, stride=0.067, is_review=True)
+_ROUNDABOUT: dict[str, Any] = {"reaching": 1.0, "standoff": 0.15}
+
+# Each is a survey and a final pass. They are tried in turn, until one gives a motion that is not refused.
+ATTEMPTS = (
+    (SURVEY, FINAL),
+    (REVIEW, replace(FINAL, swinging_foot=40)),
+    (replace(SURVEY, stance_shift=0.2, **_ROUNDABOUT), replace(FINAL, grip_turn=0.2, **_ROUNDABOUT)),
+    (replace(REVIEW, **_ROUNDABOUT), replace(FINAL, grip=10, **_ROUNDABOUT)),
+)
