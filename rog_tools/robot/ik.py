@@ -18,15 +18,16 @@ from rog_tools.robot.obstacles import Obstacle, Proximity
 from rog_tools.robot.targets import Targets
 from rog_tools.robot.tuning import TUNING, Pass
 
-_SKEW = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)  # (r @ _SKEW).reshape(3, 3)[i] is r x (axis i).
+# Row i of (r @ _TORQUES + _FORCES).reshape(3, 6) is the torque and the force of a unit push along axis i, at r.
+_TORQUES = np.pad(np.cross(np.eye(3)[:, None], np.eye(3)), ((0, 0), (0, 0), (0, 3))).reshape(3, 18)
+_FORCES = np.eye(3, 6, 3).ravel()
 FLOOR_BODY = 0
 
 
 def _jacobians(data: Any, vectors: Floats, is_point: Any) -> Floats:
     """(N, 3, nv): how (N, 3) points or directions would move if each degree of freedom carried them."""
-    arms = ((vectors - is_point * data.subtree_com[1]) @ _SKEW).reshape(-1, 3)
-    turning = (arms @ data.cdof[:, :3].T).reshape(len(vectors), 3, -1)
-    return turning + np.reshape(is_point, (-1, 1, 1)) * data.cdof[:, 3:].T
+    wrenches = (vectors - is_point * data.subtree_com[1]) @ _TORQUES + is_point * _FORCES
+    return (wrenches.reshape(-1, 6) @ data.cdof.T).reshape(len(vectors), 3, -1)
 
 
 def _carried(data: Any, bodies: NDArray[np.intp], local: Floats) -> Floats:
@@ -122,6 +123,8 @@ class Clearance(mink.Limit):
             centres = _carried(data, spheres.body, spheres.centre) + data.xpos.take(spheres.body, axis=0)
         for number, proximity in enumerate(self._nearby):
             near, gap, normal = proximity.near(centres, frame, TUNING.lookout)
+            if not len(near):
+                continue
             body = spheres.body[near]
             groups.append(
                 (body, np.full(len(near), -1 - number), centres[near], normal, gap, self._from_obstacles[body])
@@ -131,7 +134,7 @@ class Clearance(mink.Limit):
 
     def compute_qp_inequalities(self, configuration: mink.Configuration, dt: float) -> mink.Constraint:
         room = self.contacts.gap - self.contacts.clearance
-        nearest = room.argsort()[: TUNING.most_contacts]
+        nearest = room.argsort()[: min(TUNING.most_contacts, np.count_nonzero(room < TUNING.lookout))]
         body, other, point, normal = (each[nearest] for each in self.contacts[:4])
         self.limited = body
         if not len(body):
@@ -178,7 +181,8 @@ class Solver:
     def _step(self) -> Floats:
         """Each body's contacts may give way, at a steep cost, so that there is always a step."""
         problem = mink.build_ik(self._configuration, [self.task], 1, TUNING.damping, [self.clearance])
-        bodies, slack = np.unique(self.clearance.limited, return_inverse=True)
+        bodies = np.bincount(self.clearance.limited).nonzero()[0]
+        slack = bodies.searchsorted(self.clearance.limited)
         free, angles = self._robot.model.nv, self._configuration.data.qpos[7:]
         size = free + len(bodies)
         hessian, gradient = self._settings.contact**2 * np.eye(size), np.zeros(size)

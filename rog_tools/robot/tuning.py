@@ -55,18 +55,18 @@ class Tuning:
     # The feet.
     still: float = 0.15  # m/s, under which a heel or a toe stands.
     grounded: float = 0.04  # And the height under which it does.
-    foot_pitch: float = 0.6  # The share of the person's that a foot without toes takes.
+    foot_pitch: float = 0.8  # The share of the person's that a foot without toes takes.
     flat: float = 0.06  # The person's pitch, up to which it lies flat.
     foot_lift: float = 0.015  # The least that a swinging foot rises.
     landing: float = 0.13  # The time in which a foot's weight grows to a standing one's.
-    leg_reach: float = 0.98  # The share of its straight length that a leg stretches to.
+    leg_reach: float = 0.99  # The share of its straight length that a leg stretches to.
 
     # The hands.
     grip_shift: float = 0.15  # The furthest that a grip moves from the person's.
     same_face: float = 0.75  # The least cosine between the surface's normals there and at the person's grip.
 
     # The solver.
-    blur: float = 0.1  # Of what the survey finds, and of the hips' height.
+    blur: float = 0.08  # Of what the survey finds, and of the hips' height.
     survey_iterations: int = 3
     first_rounds: int = 4  # Of `iterations`, for the first frame.
     iterations: int = 8  # At most, for a frame.
