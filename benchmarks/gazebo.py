@@ -112,7 +112,8 @@ def _run(folder: Path, sensors: int, steps: int) -> list[list[dict[str, Any]]]:
         command = ["xvfb-run", "-a", "gz", "sim", "-s", "-r", "--iterations", str(steps), str(folder / "world.sdf")]
         if processes.enter_context(_process(command, env, folder / "gz.log")).wait(PATIENCE):
             raise RuntimeError(f"Gazebo failed: {(folder / 'gz.log').read_text()[-2000:]}")
-    return [[json.loads(line) for line in log.read_text().splitlines() if line.endswith("}")] for log in logs]
+    # Gazebo draws an actor unposed in the step that creates it, and so in each sensor's first reading.
+    return [[json.loads(line) for line in log.read_text().splitlines()[1:] if line.endswith("}")] for log in logs]
 
 
 @contextmanager

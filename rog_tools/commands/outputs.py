@@ -20,7 +20,9 @@ def real_name(path: Path) -> str:
     return name.casefold() if sys.platform in ("darwin", "win32") else name
 
 
-def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path | None], ending_of: Callable[[Path], str] = format_of) -> None:
+def check_outputs(
+    outputs: Sequence[Path], inputs: Iterable[Path | None], ending_of: Callable[[Path], str] = format_of
+) -> None:
     """Raise an `InputError` unless each output is a file of its own, in a known format, and is none of the inputs."""
     if not outputs:
         raise InputError("Name a file to write, such as -o motion.glb.")

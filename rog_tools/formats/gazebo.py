@@ -12,7 +12,6 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import trimesh
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
@@ -34,6 +33,8 @@ _TRACK_BLUR = 0.25  # Seconds, so that Gazebo's spline through the waypoints is 
 _PERIOD = 86_400.0
 _FLESH = 0.4  # Metres round the bones' origins that hold the person's skin.
 _MOST_BONES = 256  # Of a skeleton in Ogre.
+# Metres between objects in the bind pose. Gazebo welds vertices at one place, and gives them all the first's bone.
+_APART = np.array([0.0113, 0.0071, 0.0029])
 _SKIN = "actor.dae"
 
 
@@ -48,15 +49,16 @@ def write_actor(clip: Interaction, draft: Path, path: Path, figure: Mannequin) -
     # The actor's own pose follows the person over the floor, and the bones move relative to that.
     times = np.r_[_WAYPOINT_STEP * np.arange(math.ceil(clip.duration / _WAYPOINT_STEP) + 2), _PERIOD]
     walked = gaussian_filter1d(clip.joint_positions[:, PELVIS] * (1, 1, 0), _TRACK_BLUR * clip.fps, 0, mode="nearest")
-    waypoints = _resampled(walked, keys, times.clip(max=keys[-2]))
+    waypoints = _resampled(walked, keys, times.clip(max=keys[-2] // _WAYPOINT_STEP * _WAYPOINT_STEP))
     track = _resampled(waypoints, times, keys)
 
     bones = [Bone("floor", -1, np.zeros(3), _poses(0 * track, np.eye(3))), *_body_bones(clip, figure, track)]
     patches, files = list(_skin_patches(figure)), dict[str, bytes]()
     for number, each in enumerate(objects):
-        patches += _object_patches(each, len(bones), files)
+        origin = number * _APART
+        patches += [own._replace(vertices=own.vertices + origin) for own in _object_patches(each, len(bones), files)]
         rotation = Rotation.from_quat(each.object_rotation).as_matrix()
-        bones.append(Bone(f"object{number}", 0, np.zeros(3), _poses(each.anchor_path - track, rotation)))
+        bones.append(Bone(f"object{number}", 0, origin, _poses(each.anchor_path - track, rotation)))
     patches.append(_bounds(clip, track))
     files[_SKIN] = _serialized(document(patches, bones, keys))
     draft.write_bytes(_serialized(_actor(path, times, waypoints)))
@@ -103,6 +105,8 @@ def _object_patches(clip: Interaction, bone: int, files: dict[str, bytes]) -> It
         vertices, faces = coarsened(clip.object_vertices, clip.object_faces)
         yield _rigid(vertices - clip.object_anchor, faces, bone, np.array(OBJECT_COLOR) / 255)
         return
+    import trimesh
+
     meshes: Any = trimesh.load_scene(io.BytesIO(clip.object_glb), "glb", process=False).dump()
     for mesh in (mesh for mesh in meshes if isinstance(mesh, trimesh.Trimesh)):
         looks: Any = getattr(mesh.visual, "material", mesh.visual)

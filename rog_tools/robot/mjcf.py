@@ -42,7 +42,8 @@ def palm_of(model: Model, zero: Any, mapping: Mapping, side: int) -> tuple[Float
         towards, outside = planes[:, :3] @ normal, planes[:, :3] @ middle + planes[:, 3]
         leaves = (-outside[towards > 0] / towards[towards > 0]).min()
         exits += [leaves] * bool((outside + leaves * towards < 1e-6).all())  # Else the line misses this shape.
-    return middle, normal, middle + normal * max(exits) if exits else None
+    is_in_hand = exits and abs(max(exits)) < TUNING.thickest_hand
+    return middle, normal, middle + normal * max(exits) if is_in_hand else None
 
 
 def _strip(spec: Any, mapping: Mapping) -> None:

@@ -46,6 +46,7 @@ class Tuning:
     # The robot's shapes.
     uncovered: float = 0.003  # How far a shape may stick out of its spheres.
     bulge: float = 0.005  # How far the spheres may stick out of a shape that is not round.
+    thickest_hand: float = 0.1  # From the point that a mapping gives to the palm.
     neighbours: int = 3  # Links that are up to so many joints apart, and touch at rest, may overlap.
     clearance: float = 0.004  # Kept between shapes.
     touch: float = -0.002  # The same for a hand on an obstacle, and for a foot on the floor.
