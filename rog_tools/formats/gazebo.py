@@ -20,7 +20,7 @@ from rog_models.body.fingers import FINGER_NAMES
 from rog_models.body.mannequin import Mannequin
 from rog_models.body.skeleton import JOINT_NAMES, PELVIS
 from rog_models.errors import InputError
-from rog_models.geometry.coarse import coarsened
+from rog_models.geometry.coarse import DENSE, coarsened
 from rog_models.interaction import Interaction
 from rog_tools.formats.axes import R_YUP_WORLD
 from rog_tools.formats.collada import Bone, Patch, child, document
@@ -100,8 +100,8 @@ def _skin_patches(figure: Mannequin) -> Iterator[Patch]:
 
 
 def _object_patches(clip: Interaction, bone: int, files: dict[str, bytes]) -> Iterator[Patch]:
-    """With the anchor at the origin. The images of its materials are added to `files`."""
-    if not clip.object_glb:
+    """With the anchor at the origin. The images of its materials are added to `files`; a dense mesh loses those."""
+    if not clip.object_glb or len(clip.object_faces) > DENSE:
         vertices, faces = coarsened(clip.object_vertices, clip.object_faces)
         yield _rigid(vertices - clip.object_anchor, faces, bone, np.array(OBJECT_COLOR) / 255)
         return

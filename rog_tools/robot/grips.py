@@ -53,7 +53,7 @@ def slid(grip: Grip, persons: Grip, palms: Floats, fps: float) -> Grip:
     wish = grip.obstacle.to_own(palms[grip.frames], grip.frames) - grip.point
     wish -= grip.normal * (wish * grip.normal).sum(axis=1, keepdims=True)
     shift = np.average(wish, 0, (wish**2).sum(axis=1) + 1e-6)
-    shift *= min(1, TUNING.grip_shift / max(np.linalg.norm(shift), 1e-9))
+    shift *= min(1, TUNING.grip_shift / float(np.linalg.norm(shift) + 1e-9))
     for share in 1, 0.75, 0.5, 0.25:
         point, normal = _on_surface(grip.obstacle, grip.point + share * shift + PALM_DEPTH * grip.normal, fps)
         if (normal * persons.normal).sum(axis=1).min() > TUNING.same_face:

@@ -135,7 +135,7 @@ class Clearance(mink.Limit):
     def compute_qp_inequalities(self, configuration: mink.Configuration, dt: float) -> mink.Constraint:
         room = self.contacts.gap - self.contacts.clearance
         nearest = room.argsort()[: min(TUNING.most_contacts, np.count_nonzero(room < TUNING.lookout))]
-        body, other, point, normal = (each[nearest] for each in self.contacts[:4])
+        body, other, point, normal, _, _ = Contacts._make(each[nearest] for each in self.contacts)
         self.limited = body
         if not len(body):
             return mink.Constraint()

@@ -34,6 +34,8 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.version != VERSION:
             raise ValueError(f"its format is version {self.version}; this rog_ros reads version {VERSION}")
+        if {"", "world"} & set(self.bodies) or len(set(self.bodies[1:])) < len(self.bodies) - 1:
+            raise ValueError("each part must name a body of its own, except that the chest may be the pelvis")
         if not np.isfinite([self.palm, self.palm_normal]).all() or np.linalg.norm(self.palm_normal) < 1e-6:
             raise ValueError("palm and palm_normal must be finite, and palm_normal must not be zero")
 

@@ -129,5 +129,5 @@ class Robot:
         fingers = middle - self.at_rest(f"{own}_elbow")
         fingers -= normal * (fingers @ normal)
         self._mark(hand, True, **{f"{own}_palm": palm, f"{own}_hand": middle})
-        fingers /= max(np.linalg.norm(fingers), 1e-9)
+        fingers /= np.linalg.norm(fingers) + 1e-9
         self._mark(hand, False, **{f"{own}_palm_normal": normal, f"{own}_fingers": fingers})

@@ -35,7 +35,7 @@ class Obstacle:
         rotation = Rotation.from_quat(clip.object_rotation).as_matrix()
         return cls("the object", (clip.object_vertices, clip.object_faces), clip.object_position, rotation)
 
-    def to_own(self, points: Floats, frames: slice = slice(None)) -> Floats:
+    def to_own(self, points: NDArray[np.floating], frames: slice = slice(None)) -> Floats:
         """(T, 3) points of the world, one for each frame, in the mesh's frame."""
         return np.einsum("tji,tj->ti", self.rotation[frames], points - self.position[frames])
 

@@ -76,7 +76,7 @@ class _Retargeting:
     def surveyed(self, plan: Plan, settings: Pass) -> Plan:
         clip, solver = self.clip, self._solver(plan, settings)
         frames = np.unique(np.r_[0 : clip.frames : max(round(settings.stride * clip.fps), 1), clip.frames - 1])
-        bases, qpos, markers = self._bases(plan), [], []
+        bases, qpos, markers = self._bases(plan), list[Floats](), []
         for index, frame in enumerate(frames):
             if index:
                 guess = _carried_on(qpos[-1], bases[frames[index - 1]], bases[frame], qpos[-1][7:])

@@ -58,7 +58,7 @@ def spheres_of(model: Model) -> Spheres:
     return Spheres(bodies.astype(np.intp), np.concatenate(centres), np.concatenate(radii))
 
 
-def _in_body(model: Model, geom: int, points: Floats) -> Floats:
+def _in_body(model: Model, geom: int, points: Any) -> Floats:
     return points @ Rotation.from_quat(model.geom_quat[geom], scalar_first=True).as_matrix().T + model.geom_pos[geom]
 
 
@@ -68,7 +68,7 @@ def _cover(model: Model, geom: int) -> tuple[Floats, Floats]:
         return model.geom_pos[geom][None], np.array([radius])
     if model.geom_type[geom] == _Kind.mjGEOM_CAPSULE:
         count = 1 + int(np.ceil(half_length / np.sqrt(2 * radius * TUNING.uncovered)))
-        axis = np.outer(np.linspace(-half_length, half_length, count), (0, 0, 1))
+        axis = np.outer(np.linspace(-half_length, half_length, count), (0.0, 0.0, 1.0))
         return _in_body(model, geom, axis), np.full(count, radius)
     return _packed(np.asarray(geom_mesh(model, geom).vertices))
 
