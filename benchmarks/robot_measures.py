@@ -27,9 +27,11 @@ class Measures:
     def of(self, qpos: Floats, clip: Interaction, world: World | None = None) -> dict[str, Floats]:
         """Arrays over the frames that each applies to, in metres, radians and seconds."""
         angles, (low, high) = qpos[:, 7:], self.robot.limits.T
+        palm, slip = self._holds("palm", qpos, clip)
         return {
-            "palm": self._from_surface("palm", qpos, clip),
-            "hand": self._from_surface("hand", qpos, clip),
+            "palm": palm,
+            "slip": slip,
+            "hand": self._holds("hand", qpos, clip)[0],
             "depth": self.depth(qpos, clip, world),
             "room": (np.minimum(angles - low, high - angles) / (high - low)).min(axis=1),  # In shares of the range.
             "skate": self.skate(qpos),
@@ -72,13 +74,15 @@ class Measures:
             ends += [sole + reach * forward for reach in self.robot.soles[side, :, 0]]
         return np.stack(ends)
 
-    def _from_surface(self, marker: str, qpos: Floats, clip: Interaction) -> Floats:
-        gaps = [np.zeros(0)]
+    def _holds(self, marker: str, qpos: Floats, clip: Interaction) -> tuple[Floats, Floats]:
+        """While a hand holds: how far a marker of it is from the surface, and its steps in the object's frame."""
+        gaps, steps = [np.zeros(0)], [np.zeros(0)]
         for each, (surface, position, rotation) in zip(clip.by_object(), _meshes(clip, None), strict=True):
-            for side, own in enumerate(SIDES):
+            for own, held in zip(SIDES, each.contacts.T, strict=False):
                 local = np.einsum("tji,tj->ti", rotation, self.robot.marker_path(f"{own}_{marker}", qpos) - position)
-                gaps.append(abs(_signed(surface, local))[each.contacts[:, side]])
-        return np.concatenate(gaps)
+                gaps.append(abs(_signed(surface, local))[held])
+                steps.append(np.linalg.norm(np.diff(local, axis=0), axis=1)[held[1:] & held[:-1]])
+        return np.concatenate(gaps), np.concatenate(steps)
 
 
 def _meshes(clip: Interaction, world: World | None) -> Iterator[tuple[Surface, Any, Floats]]:

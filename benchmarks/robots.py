@@ -23,38 +23,37 @@ from benchmarks.robot_measures import Measures
 from rog_models import InputError, Interaction, Place, Synthesizer, World
 from rog_models.body.skeleton import body_height
 from rog_models.body.smplx import R_SMPLX_BODY
-from rog_models.geometry.furniture import block, joined, lathed, legs
 from rog_tools.robot.bodies import Floats
 from rog_tools.robot.mapping import RobotError
 from rog_tools.robot.model import Robot
 from rog_tools.robot.retarget import retarget
+from training.evaluation.household import THINGS, room
 from training.evaluation.meshes import designs
 
 KINDS = "walk", "carry", "table", "push", "carry", "table"  # In turn.
 CARRIED = "moving box", "slatted crate", "gift box", "bar stool", "milking stool", "tripod table", "traffic cone"
 CARRIED_TOO = "open bucket", "ball", "vase", "office chair", "trolley case", "sign post"
 PUSHED = "armchair", "desk", "wheelie bin", "office chair", "barrel", "coffee table", "trolley case", "moving box"
+ON_TABLES = "mug", "parcel", "bottle", "pot", "toolbox", "bowl", "jug", "book", "vase", "pan"
+SUPPORTS = "bench", "table", "counter"  # 0.25 to 1.15 m high.
 
 Task = tuple[str, Any, str, dict[str, Any]]  # Its kind, and the arguments of `generate`.
 
 
 def tasks(rng: np.random.Generator) -> Iterator[Task]:
-    """The solver was tuned on none of these meshes."""
+    """The solver was tuned on other furniture, and on other draws of the household things."""
     meshes, carried, pushed = designs(), cycle(CARRIED + CARRIED_TOO), cycle(PUSHED)
-    small = cycle([block((0.3, 0.4, 0.2)), lathed((0.035, 0), (0.035, 0.18), (0.013, 0.26)), meshes["gift box"]])
+    small = cycle(ON_TABLES)
     for kind in cycle(KINDS):
         angle, distance = rng.uniform(0, math.tau), rng.uniform(2, 4)
         far, options = (distance * math.cos(angle), distance * math.sin(angle)), {"height": rng.uniform(1.55, 1.9)}
         if kind == "walk":
             yield kind, None, "walk", options | {"person_at": (0, 0, 0), "person_goal": far}
         elif kind == "table":
-            tops = rng.uniform(0.45, 0.9, 2)
-            first, second = (
-                joined(*legs(0.6, 1, top - 0.03, 0.05), block((0.6, 1, 0.03), bottom=top - 0.03)) for top in tops
-            )
-            world = World.of({"first": (first, Place(0, 0)), "second": (second, Place(*far, yaw=angle))})
-            places = {"world": world, "object_at": Place(on="first"), "goal": Place(on="second")}
-            yield kind, next(small), "carry it", options | places
+            world, supports = room(rng)
+            first, second = rng.permutation([name for name, _ in supports if name in SUPPORTS])[:2].tolist()
+            places = {"world": world, "object_at": Place(on=first), "goal": Place(on=second)}
+            yield kind, THINGS[next(small)](rng).mesh, "carry it", options | places
         else:
             yield kind, meshes[next(carried if kind == "carry" else pushed)], f"{kind} it", options | {"goal": far}
 
@@ -138,6 +137,7 @@ def _summary(scores: list[dict[str, Any]], seconds: list[float]) -> dict[str, fl
         "holding palm from the surface, mean, cm": 100 * each["palm"].mean(),
         "  worst": 100 * each["palm"].max(),
         "middle of that hand from the surface, mean, cm": 100 * each["hand"].mean(),
+        "slip of that palm, mean, mm a frame": 1000 * each["slip"].mean(),
         "frames over 1 cm inside anything, %": 100 * (each["depth"] > 0.01).mean(),
         "  deepest, cm": 100 * each["depth"].max(),
         "frames with a joint within 1% of its limit, %": 100 * (each["room"] < 0.01).mean(),

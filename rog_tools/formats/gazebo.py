@@ -25,7 +25,7 @@ from rog_models.interaction import Interaction
 from rog_tools.formats.axes import R_YUP_WORLD
 from rog_tools.formats.collada import Bone, Patch, child, document
 from rog_tools.formats.companions import companion_folder, write_companions
-from rog_tools.formats.glb import OBJECT_COLOR
+from rog_tools.formats.meshes import OBJECT_COLOR
 
 _WAYPOINT_STEP = 0.125  # Seconds. Gazebo cuts a waypoint's time to milliseconds, which leaves this as it is.
 _TRACK_BLUR = 0.25  # Seconds, so that Gazebo's spline through the waypoints is all but straight between them.

@@ -27,6 +27,7 @@ class HandPath(NamedTuple):
     palm: Floats  # (T, 3), in the world
     normal: Floats  # (T, 3): the way that the palm faces
     hold: Floats  # (T,): 1 while it holds, easing to 0 where it is free
+    lead: Floats  # (T,): the same, from earlier on, for how far `palm` counts
 
 
 def unit(vectors: Floats) -> Floats:
@@ -37,14 +38,18 @@ def blurred(signal: Floats, fps: float) -> Floats:
     return gaussian_filter1d(signal, TUNING.blur * fps, axis=0, mode="nearest")
 
 
-def grips_of(clip: Interaction, obstacles: list[Obstacle]) -> list[Grip]:
-    """The person's."""
+def grips_of(clip: Interaction, obstacles: list[Obstacle], exposure: float) -> list[Grip]:
+    """The person's; or the points that are nearest to somewhere `exposure` metres out and up from those."""
     found = []
     for each, obstacle in zip(clip.by_object(), obstacles, strict=False):
         for side in 0, 1:
             for frames in spans(each.contacts[:, side]):
                 palm = obstacle.to_own(clip.joint_positions[frames, PALMS[side]], frames)
-                found.append(Grip(side, obstacle, frames, *_on_surface(obstacle, palm, clip.fps)))
+                point, normal = _on_surface(obstacle, palm, clip.fps)
+                if exposure:
+                    out = unit(normal + obstacle.rotation[frames.start, 2])
+                    point, normal = _on_surface(obstacle, palm + exposure * out, clip.fps)
+                found.append(Grip(side, obstacle, frames, point, normal))
     return found
 
 
@@ -71,23 +76,35 @@ def kept(grip: Grip, palm: Floats, fps: float) -> Grip:
 
 
 def hand_path(clip: Interaction, R_world_wrist: Floats, side: int, grips: list[Grip], settings: Pass) -> HandPath:
-    """The person's hand, which is drawn to each of its grips as it nears it."""
+    """The person's hand, which is drawn to each of its grips as it nears it.
+
+    A short robot's hand hangs under a table that the person's is over. So it rises to a grip's height before it reaches.
+    """
     palm, normal = clip.joint_positions[:, PALMS[side]].astype(np.float64), -R_world_wrist[..., 2]
-    frames, hold = np.arange(clip.frames), np.zeros(clip.frames)
+    frames, hold, lead = np.arange(clip.frames), np.zeros(clip.frames), np.zeros(clip.frames)
     shift, turn, total = np.zeros_like(palm), np.zeros_like(palm), np.full((clip.frames, 1), 1e-12)
     for grip in (grip for grip in grips if grip.side == side):
         rotation, held = grip.obstacle.rotation[grip.frames], grip.frames
-        point = np.einsum("tij,tj->ti", rotation, grip.point) + grip.obstacle.position[held]
-        facing = -np.einsum("tij,tj->ti", rotation, grip.normal)
         nearest = frames.clip(held.start, held.stop - 1)
-        near = (1 - abs(frames - nearest) / (settings.reaching * clip.fps)).clip(0)
-        near = near**2 * (3 - 2 * near)
-        say = (near / (1 + 1e-6 - near))[:, None]  # Of two grips that are close in time, the present one wins.
-        arc = settings.standoff * (1 - near**3)[:, None]
-        shift += say * ((point - palm[held])[nearest - held.start] - arc * facing[nearest - held.start])
-        turn += say * near[:, None] * (facing - normal[held])[nearest - held.start]
-        total, hold = total + say, np.maximum(hold, near)
-    return HandPath(palm + shift / total, unit(normal + turn / total), hold)
+        point = (np.einsum("tij,tj->ti", rotation, grip.point) + grip.obstacle.position[held])[nearest - held.start]
+        facing = -np.einsum("tij,tj->ti", rotation, grip.normal)[nearest - held.start]
+        away = abs(frames - nearest) / clip.fps
+        near, early = _eased(1 - away / settings.reaching), _eased((settings.rising - away) / settings.reaching)
+        standoff = settings.standoff * (1 - near**3)[:, None]
+        wanted = palm + near[:, None] * (point - palm[nearest] - standoff * facing)
+        wanted[:, 2] = np.maximum(wanted[:, 2], (point + standoff * (0.5 - facing))[:, 2])
+        say = (early / (1 + 1e-6 - near))[:, None]  # Of two grips that are close in time, the present one wins.
+        shift += say * (wanted - palm)
+        turn += say * near[:, None] * (facing - normal[nearest])
+        total, hold, lead = total + say, np.maximum(hold, near), np.maximum(lead, early)
+    palm += shift / total
+    palm += (1 - hold[:, None] ** 4) * (gaussian_filter1d(palm, TUNING.reach_blur * clip.fps, 0, mode="nearest") - palm)
+    return HandPath(palm, unit(normal + turn / total), hold, lead)
+
+
+def _eased(share: Floats) -> Floats:
+    share = share.clip(0, 1)
+    return share**2 * (3 - 2 * share)
 
 
 def _on_surface(obstacle: Obstacle, points: Floats, fps: float) -> tuple[Floats, Floats]:

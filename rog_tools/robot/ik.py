@@ -164,8 +164,8 @@ class Solver:
         self.task.inertia = 0 if before is None else self._settings.inertia
         self._configuration.update(np.concatenate([guess[:7], self.task.expected]))
         self._observe()
-        for _ in range(steps):
-            step = self._step()
+        for number in range(steps):
+            step = self._step(TUNING.longest_step * TUNING.shortening ** max(number - 2, 0))
             self._configuration.integrate_inplace(step, 1)
             if self._observe() < TUNING.settled and abs(step).max() < TUNING.settled_turn:
                 break
@@ -178,7 +178,7 @@ class Solver:
         self.foot_miss = self.task.observe(data)
         return max(self.clearance.observe(data, self.task.frame), self.foot_miss * (self._settings.stance_shift == 1))
 
-    def _step(self) -> Floats:
+    def _step(self, longest: float) -> Floats:
         """Each body's contacts may give way, at a steep cost, so that there is always a step."""
         problem = mink.build_ik(self._configuration, [self.task], 1, TUNING.damping, [self.clearance])
         bodies = np.bincount(self.clearance.limited).nonzero()[0]
@@ -188,10 +188,10 @@ class Solver:
         hessian, gradient = self._settings.contact**2 * np.eye(size), np.zeros(size)
         hessian[:free, :free], gradient[:free] = problem.P, problem.q
         # DAQP takes the bounds of the variables ahead of those of the rows.
-        rows, upper = np.zeros((len(slack), size)), np.full(free + len(slack), TUNING.longest_step)
+        rows, upper = np.zeros((len(slack), size)), np.full(free + len(slack), longest)
         lower = -upper
-        upper[6:free] = np.minimum(self._high - angles, TUNING.longest_step)
-        lower[6:free] = np.maximum(self._low - angles, -TUNING.longest_step)
+        upper[6:free] = np.minimum(self._high - angles, longest)
+        lower[6:free] = np.maximum(self._low - angles, -longest)
         if len(slack):
             rows[:, :free], rows[np.arange(len(slack)), free + slack] = problem.G, -1
             upper[free:], lower[free:] = problem.h, -np.inf

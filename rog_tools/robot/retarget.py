@@ -33,8 +33,8 @@ class Plan(NamedTuple):
 
     feet: Sequence[FootPath]
     grips: list[Grip]
+    first_grips: list[Grip]  # As they were before any survey moved them.
     shift: Floats  # (T, 3): the robot's place less the person's.
-    angles: Floats  # (T, joints): roughly how its joints will go.
 
 
 def retarget(
@@ -51,9 +51,9 @@ def retarget(
             raise RobotError("`after` must be this robot's motion for a clip that this one continues.")
         start = after.qpos[frame]
     job = _Retargeting(clip, robot, obstacles_of(clip, world.around(clip).parts if world else ()), start)
-    plan, refusals = job.persons, []
+    plan, refusals = None, []
     for survey, final in ATTEMPTS:
-        plan = job.surveyed(plan if survey.is_review else job.persons, survey)
+        plan = job.surveyed(plan if plan and survey.is_review else job.first_plan(survey), survey)
         try:
             return job.solved(plan, final)
         except RobotError as refusal:
@@ -66,12 +66,15 @@ class _Retargeting:
         self.clip, self.robot, self.obstacles, self.start = clip, robot, obstacles, start
         self.R_world_joint = clip.world_rotations().astype(np.float64)
         self.scale = size_ratio(robot, clip)
-        feet = [
+        self.feet = [
             foot_path(clip, self.R_world_joint[:, ankle], side, robot.soles[side, 1, 0], self.scale)
             for side, ankle in enumerate(ANKLES)
         ]
-        still = np.zeros((clip.frames, 3)), np.zeros((clip.frames, len(robot.joint_names)))
-        self.persons = Plan(feet, grips_of(clip, obstacles), *still)
+
+    def first_plan(self, settings: Pass) -> Plan:
+        """The person's."""
+        grips = grips_of(self.clip, self.obstacles, settings.exposure)
+        return Plan(self.feet, grips, grips, np.zeros((self.clip.frames, 3)))
 
     def surveyed(self, plan: Plan, settings: Pass) -> Plan:
         clip, solver = self.clip, self._solver(plan, settings)
@@ -83,7 +86,7 @@ class _Retargeting:
                 dt = (frame - frames[index - 1]) / clip.fps
                 qpos.append(solver.solve(frame, guess, TUNING.survey_iterations, qpos[-1], dt))
             else:
-                qpos.append(self._first(solver, bases[0], plan))
+                qpos.append(self._first(solver, bases[0]))
             markers.append(solver.task.markers.copy())
 
         def spread(values: Floats) -> Floats:
@@ -91,7 +94,7 @@ class _Retargeting:
 
         found = dict(zip(self.robot.markers, np.swapaxes(markers, 0, 1), strict=False))
         feet, shifts = [], []
-        for own, foot, persons in zip(SIDES, plan.feet, self.persons.feet, strict=True):
+        for own, foot, persons in zip(SIDES, plan.feet, self.feet, strict=True):
             wish = spread(found[f"{own}_sole"] - foot.position[frames])[:, :2]
             feet.append(shifted(foot, wish, (wish**2).sum(axis=1) + 1e-6))
             if self.start is not None:
@@ -103,12 +106,11 @@ class _Retargeting:
         ]
         grips = [
             slid(grip, persons, palms[grip.side], clip.fps)
-            for grip, persons in zip(plan.grips, self.persons.grips, strict=True)
+            for grip, persons in zip(plan.grips, plan.first_grips, strict=True)
         ]
         if self.start is not None:
             grips = [kept(grip, found[f"{SIDES[grip.side]}_palm"][0], clip.fps) for grip in grips]
-        angles = blurred(spread(np.array(qpos)[:, 7:]), clip.fps)
-        return Plan(feet, grips, blurred(np.mean(shifts, axis=0), clip.fps), angles)
+        return Plan(feet, grips, plan.first_grips, blurred(np.mean(shifts, axis=0), clip.fps))
 
     def solved(self, plan: Plan, settings: Pass) -> RobotMotion:
         clip, solver, bases = self.clip, self._solver(plan, settings), self._bases(plan)
@@ -121,7 +123,7 @@ class _Retargeting:
                 guess = _carried_on(last, bases[frame - 1], bases[frame], angles)
                 qpos[frame] = solver.solve(frame, guess, TUNING.iterations, last, 1 / clip.fps)
             else:
-                qpos[frame] = self._first(solver, bases[0], plan)
+                qpos[frame] = self._first(solver, bases[0])
             judge.see(frame, solver)
         standing = np.stack([foot.standing for foot in plan.feet], axis=1)
         return RobotMotion(self.robot, clip, qpos, standing, judge.verdict(qpos))
@@ -142,13 +144,13 @@ class _Retargeting:
         position = self.clip.joint_positions[:, PELVIS] * (1, 1, self.scale) + plan.shift
         return np.c_[position, np.arctan2(-left[:, 0], left[:, 1])]
 
-    def _first(self, solver: Solver, base: Floats, plan: Plan) -> Floats:
+    def _first(self, solver: Solver, base: Floats) -> Floats:
         if self.start is not None:
             return solver.solve(0, self.start, steps=0)
         rest = self.robot.model.qpos0.copy()
         rest[:3] -= (self.robot.at_rest("left_hip") + self.robot.at_rest("right_hip")) / 2
         rest[:2] = rest[:2] @ Rotation.from_euler("z", base[3]).as_matrix()[:2, :2].T
-        qpos = _carried_on(rest, np.zeros(4), base, plan.angles[0])
+        qpos = _carried_on(rest, np.zeros(4), base, rest[7:])
         for _ in range(TUNING.first_rounds):
             qpos = solver.solve(0, qpos, TUNING.iterations)
         return qpos

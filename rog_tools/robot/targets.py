@@ -75,6 +75,9 @@ def targets_of(
         footing = (w.standing_foot * (w.swinging_foot / w.standing_foot) ** foot.swing)[:, None]
         hold = hand.hold[:, None]
         arm = w.arm + (w.holding_arm - w.arm) * hold
+        # Against the arm's own targets, this weight takes the palm the share `lead` of the way.
+        lead = hand.lead[:, None]
+        pull = arm * np.sqrt(lead / (1 - lead + (arm / (w.reach + (w.grip - w.reach) * hold**3)) ** 2))
         fingers = R[:, WRISTS[side]] @ unit(clip.rest_offsets[PALMS[side]].astype(np.float64))
         fingers = unit(fingers - hand.normal * (fingers * hand.normal).sum(axis=1, keepdims=True))
         table += [
@@ -84,7 +87,7 @@ def targets_of(
             bone(f"{own}_hip", f"{own}_knee", HIPS[side], KNEES[side], w.thigh),
             bone(f"{own}_shoulder", f"{own}_elbow", SHOULDERS[side], ELBOWS[side], arm),
             bone(f"{own}_elbow", f"{own}_hand", ELBOWS[side], PALMS[side], arm),
-            Target({f"{own}_palm": 1}, hand.palm, w.grip * hold**3, hand.normal * (w.grip_gap * hold**6) ** 0.5),
+            Target({f"{own}_palm": 1}, hand.palm, pull, hand.normal * (w.grip_gap * hold**6) ** 0.5),
             Target({f"{own}_palm_normal": 1}, hand.normal, w.hand_turn + w.grip_turn * hold),
             Target({f"{own}_fingers": 1}, fingers, w.hand_turn),
         ]

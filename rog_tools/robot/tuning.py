@@ -20,16 +20,19 @@ class Pass:
     arm: float = 2.5  # The upper arm and the forearm.
     holding_arm: float = 1.2
     hand_turn: float = 0.15
+    reach: float = 5  # A palm on its way to a grip.
     grip: float = 25  # A holding palm, along the surface.
     grip_gap: float = 50  # And across it.
     grip_turn: float = 0.6
     joint_limit: float = 2.5  # At the limit itself.
     contact: float = 1000  # Against an overlap.
     rest: float = 0.05
-    inertia: float = 0.8  # Against leaving the joint angles that the frames before lead to.
+    inertia: float = 1.5  # Against leaving the joint angles that the frames before lead to.
     clearance: float = 0.0  # Metres that the legs and the trunk keep from obstacles, beyond `Tuning.clearance`.
     reaching: float = 0.6  # The time in which a hand leaves the person's pose for its grip,
     standoff: float = 0.06  # and how far out from the surface it swings on the way.
+    rising: float = 1.2  # The time before a grip at which it starts to rise to it.
+    exposure: float = 0.0  # How far up and out from the person's palm a survey looks for a grip.
     stride: float = 0.0  # The time between the frames that a survey solves.
     is_review: bool = False  # Whether a survey starts from the plan that failed, and not from the person's.
 
@@ -63,6 +66,7 @@ class Tuning:
     leg_reach: float = 0.99  # The share of its straight length that a leg stretches to.
 
     # The hands.
+    reach_blur: float = 0.12  # Of a palm's way to its grip.
     grip_shift: float = 0.15  # The furthest that a grip moves from the person's.
     same_face: float = 0.75  # The least cosine between the surface's normals there and at the person's grip.
 
@@ -74,6 +78,7 @@ class Tuning:
     settled: float = 0.002  # The depth, and the miss of a standing foot, at which a frame is done.
     settled_turn: float = 0.12  # And the most that any joint turned in its last step.
     longest_step: float = 0.4
+    shortening: float = 0.65  # Of each step after the third, so that one which overshoots comes to rest.
     longest_recovery: float = 0.03  # From an overlap, in one step.
     damping: float = 0.05
     momentum: float = 0.6  # The share of a joint's speed that it is expected to keep.
@@ -91,12 +96,12 @@ SURVEY = Pass(
 )
 # Looks closer at a plan that failed, and moves only the footprints and the grips that are in trouble.
 REVIEW = replace(SURVEY, stance_shift=0.5, clearance=0.03, stride=0.067, is_review=True)
-_ROUNDABOUT: dict[str, Any] = {"reaching": 1.0, "standoff": 0.15}
+_ROUNDABOUT: dict[str, Any] = {"reaching": 0.8, "rising": 1.6, "standoff": 0.15}
 
 # Each is a survey and a final pass. They are tried in turn, until one gives a motion that is not refused.
 ATTEMPTS = (
     (SURVEY, FINAL),
     (REVIEW, replace(FINAL, swinging_foot=40)),
-    (replace(SURVEY, stance_shift=0.2, **_ROUNDABOUT), replace(FINAL, grip_turn=0.2, **_ROUNDABOUT)),
+    (replace(SURVEY, stance_shift=0.2, exposure=0.08, **_ROUNDABOUT), replace(FINAL, grip_turn=0.2, **_ROUNDABOUT)),
     (replace(REVIEW, **_ROUNDABOUT), replace(FINAL, grip=10, **_ROUNDABOUT)),
 )
