@@ -32,7 +32,7 @@ endfunction()
 
 # A Ctrl-C while Python itself starts would print a traceback. Where `env` can, it waits for rog_ros/exits.py.
 set(prefix [[$(env --block-signal=INT echo env --block-signal=INT 2>/dev/null)]])
-foreach(name generator player publish_mesh)
+foreach(name generator player publish_mesh robot)
   rog_executable(${name} rog_ros.${name} lib/rog_ros)
 endforeach()
 if(NOT ROG_FOR_PIP)

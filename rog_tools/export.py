@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rog_models.world.world import World
 
 Body = Avatar | SmplxBody | None  # None is the mannequin.
-ONE_OBJECT = ".smplx.npz", ".mcap"
+ONE_OBJECT = ".smplx.npz", ".mcap", ".pt"
 SCENES = ".glb", ".usdz"  # These hold a world only on request, since engines have their own.
 
 
@@ -37,6 +37,7 @@ class Cast(NamedTuple):
     body: Body
     scenery: Sequence["Part"]
     options: EngineOptions
+    path: Path  # The name that the draft will get, for a format with files beside it.
 
 
 Writer = Callable[[Interaction, Path, Cast], None]
@@ -58,7 +59,9 @@ def export(
         raise InputError(f"A {ending} file holds one object, and this clip moves several.")
     clip = fitted(interaction, body)
     with written_whole(path) as draft:
-        write(clip, draft, Cast(body, world.around(clip).parts if world else (), options or EngineOptions()))
+        write(
+            clip, draft, Cast(body, world.around(clip).parts if world else (), options or EngineOptions(), Path(path))
+        )
 
 
 def format_of(path: StrPath) -> str:
@@ -99,7 +102,7 @@ def _amass(clip: Interaction, path: Path, cast: Cast) -> None:
     write_amass(clip, path, cast.body if isinstance(cast.body, SmplxBody) else None)
 
 
-# These three import libraries that take most of a second, so only when they are used.
+# These import libraries that take most of a second, so only when they are used.
 def _gif(clip: Interaction, path: Path, cast: Cast) -> None:
     from rog_tools.render.pictures import write_gif
 
@@ -118,6 +121,18 @@ def _mcap(clip: Interaction, path: Path, _: Cast) -> None:
     write_mcap(clip, path)
 
 
+def _sdf(clip: Interaction, path: Path, cast: Cast) -> None:
+    from rog_tools.formats.gazebo import write_actor
+
+    write_actor(clip, path, cast.path, _figure(clip, cast.body))
+
+
+def _holosoma(clip: Interaction, path: Path, cast: Cast) -> None:
+    from rog_tools.robot.holosoma import write_holosoma
+
+    write_holosoma(clip, path, cast.path)
+
+
 # Each ending's writer. It gets a clip that fits the body, and a draft path that `export` renames when it is done.
 FORMATS: dict[str, Writer] = {
     ".glb": _for_engines(write_glb),
@@ -126,6 +141,8 @@ FORMATS: dict[str, Writer] = {
     ".smplx.npz": _amass,
     ".npz": lambda clip, path, _: clip.save(path),
     ".mcap": _mcap,
+    ".sdf": _sdf,
+    ".pt": _holosoma,
     ".gif": _gif,
     ".png": _png,
     ".vrma": _for_engines(write_vrma),

@@ -14,7 +14,8 @@ from rog_models.interaction import Interaction
 from rog_models.language.locomotion import needs_no_object
 from rog_tools.commands.options import BodyOptions, Outputs, WorldOptions
 from rog_tools.commands.outputs import check_outputs
-from rog_tools.export import export, fitted, format_of
+from rog_tools.commands.robot import RobotOptions, write_for_robot
+from rog_tools.export import export, fitted
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
@@ -25,7 +26,7 @@ FloorPose = Annotated[tuple[float, ...], tyro.conf.arg(metavar="X Y [YAW]")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job(BodyOptions, WorldOptions):
+class Job(BodyOptions, WorldOptions, RobotOptions):
     mesh: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="MESH")] = None
     """An OBJ, STL, PLY, OFF, glTF, GLB, DAE or 3MF file, or the name of a part of --world. A walk needs none."""
     command: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="COMMAND")] = ()
@@ -81,7 +82,7 @@ class Job(BodyOptions, WorldOptions):
         """The outputs of one variation, counted from 0."""
         if self.count == 1:
             return list(self.output)
-        cuts = [(path, -len(format_of(path))) for path in self.output]
+        cuts = [(path, -len(self.ending_of(path))) for path in self.output]
         return [path.with_name(f"{path.name[:cut]}-{variation + 1}{path.name[cut:]}") for path, cut in cuts]
 
     def run(self, rog: Callable[[], "Synthesizer"], progress: Callable[[str, float], None]) -> list[Interaction]:
@@ -99,8 +100,8 @@ class Job(BodyOptions, WorldOptions):
             raise InputError(
                 "Give --via or --path, not both." if self.via and self.path else "--after-time needs --after."
             )
-        check_outputs(self.outputs, self.inputs)
-        body, world = self.body(), self.loaded_world()
+        check_outputs(self.outputs, self.inputs, self.ending_of)
+        body, world, robot = self.body(), self.loaded_world(), self.loaded_robot()
         source = world[mesh.name] if world and mesh and not mesh.is_file() else mesh
         if body and self.rest_offsets:
             raise InputError("--rest-offsets sets the body, so it goes with neither --avatar nor --smplx-model.")
@@ -117,6 +118,10 @@ class Job(BodyOptions, WorldOptions):
             request["after"] = after if self.after_time is None else after.until(self.after_time)
         command = texts[0] if len(texts) == 1 else list(texts)
         clips = rog().variations(source, command, self.count, world=world, progress=progress, **request)
+        if robot:
+            progress("retargeting", 1)
+            write_for_robot(robot, clips, [self.files(variation) for variation in range(len(clips))], world)
+            return clips
         for variation, clip in enumerate(clips):
             for path in self.files(variation):
                 progress(f"writing {path.name}", 1)

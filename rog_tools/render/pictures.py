@@ -86,15 +86,17 @@ def write_gif(
     figure: Mannequin | None = None,
     size: tuple[int, int] = (480, 360),
     scenery: Sequence["Part"] = (),
+    renderer: ClipRenderer | None = None,
 ) -> None:
-    """Write the clip from the side as a GIF that loops and plays in real time."""
+    """Write the clip from the side as a GIF that loops and plays in real time. A `renderer` may draw it instead."""
     if clip.duration > LONGEST_GIF:
         raise InputError(
             f"The clip lasts {clip.duration:.0f} s, and a GIF at most {LONGEST_GIF} s. Write a .png or a .glb."
         )
     frames = np.arange(0, clip.frames - 0.5, clip.fps / GIF_FPS).round().astype(int).tolist()
     travel = np.linalg.norm(np.ptp(clip.joint_positions[:, 0, :2], axis=0))
-    renderer, follow = ClipRenderer(clip, figure, scenery=scenery), bool(travel > _STILL_CAMERA_TRAVEL[bool(scenery)])
+    renderer = renderer or ClipRenderer(clip, figure, scenery=scenery)
+    follow = bool(travel > _STILL_CAMERA_TRAVEL[bool(scenery)])
     # One palette for all frames keeps still pixels the same, which the format then leaves out.
     samples = renderer.from_side(frames[:: len(frames) // 4 + 1], size, follow)
     palette = Image.fromarray(np.concatenate(list(samples))).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)

@@ -78,7 +78,7 @@ def kept(grip: Grip, palm: Floats, fps: float) -> Grip:
 def hand_path(clip: Interaction, R_world_wrist: Floats, side: int, grips: list[Grip], settings: Pass) -> HandPath:
     """The person's hand, which is drawn to each of its grips as it nears it.
 
-    A short robot's hand hangs under a table that the person's is over. So it rises to a grip's height before it reaches.
+    A short robot's hand hangs under a table that the person's is over. So for a raised object it rises, then reaches.
     """
     palm, normal = clip.joint_positions[:, PALMS[side]].astype(np.float64), -R_world_wrist[..., 2]
     frames, hold, lead = np.arange(clip.frames), np.zeros(clip.frames), np.zeros(clip.frames)
@@ -89,10 +89,12 @@ def hand_path(clip: Interaction, R_world_wrist: Floats, side: int, grips: list[G
         point = (np.einsum("tij,tj->ti", rotation, grip.point) + grip.obstacle.position[held])[nearest - held.start]
         facing = -np.einsum("tij,tj->ti", rotation, grip.normal)[nearest - held.start]
         away = abs(frames - nearest) / clip.fps
-        near, early = _eased(1 - away / settings.reaching), _eased((settings.rising - away) / settings.reaching)
+        rises = grip.obstacle.height[nearest] > settings.support
+        near = _eased(1 - away / settings.reaching)
+        early = np.where(rises, _eased((settings.rising - away) / settings.reaching), near)
         standoff = settings.standoff * (1 - near**3)[:, None]
         wanted = palm + near[:, None] * (point - palm[nearest] - standoff * facing)
-        wanted[:, 2] = np.maximum(wanted[:, 2], (point + standoff * (0.5 - facing))[:, 2])
+        wanted[rises, 2] = np.maximum(wanted, point + standoff * (0.5 - facing))[rises, 2]
         say = (early / (1 + 1e-6 - near))[:, None]  # Of two grips that are close in time, the present one wins.
         shift += say * (wanted - palm)
         turn += say * near[:, None] * (facing - normal[nearest])

@@ -27,6 +27,9 @@ class Obstacle:
     """A mesh, and its pose in each frame."""
 
     def __init__(self, name: str, mesh: tuple[NDArray, NDArray], position: NDArray, rotation: Floats) -> None:
+        middle = (mesh[0].min(axis=0) + mesh[0].max(axis=0)) / 2
+        reach = abs(rotation[:, 2]) @ np.ptp(mesh[0], axis=0) / 2
+        self.height = position[:, 2] + rotation[:, 2] @ middle - reach  # (T,), of its bounding box over the floor.
         self.name, self.position, self.rotation = name, position.astype(np.float64), rotation
         self._surface = Surface(*coarsened(*mesh))
 

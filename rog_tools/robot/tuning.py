@@ -15,15 +15,15 @@ class Pass:
     balance: float = 6  # The centre of mass, seen from above.
     hip_height: float = 5
     pelvis: float = 0.7
-    chest: float = 0.9
+    chest: float = 1.3
     thigh: float = 1.5
     arm: float = 2.5  # The upper arm and the forearm.
-    holding_arm: float = 1.2
+    holding_arm: float = 1.6
     hand_turn: float = 0.15
     reach: float = 5  # A palm on its way to a grip.
     grip: float = 25  # A holding palm, along the surface.
     grip_gap: float = 50  # And across it.
-    grip_turn: float = 0.6
+    grip_turn: float = 0.3
     joint_limit: float = 2.5  # At the limit itself.
     contact: float = 1000  # Against an overlap.
     rest: float = 0.05
@@ -31,7 +31,8 @@ class Pass:
     clearance: float = 0.0  # Metres that the legs and the trunk keep from obstacles, beyond `Tuning.clearance`.
     reaching: float = 0.6  # The time in which a hand leaves the person's pose for its grip,
     standoff: float = 0.06  # and how far out from the surface it swings on the way.
-    rising: float = 1.2  # The time before a grip at which it starts to rise to it.
+    rising: float = 1.2  # The time before a grip at which it starts to rise to it,
+    support: float = 0.3  # if the object is this high.
     exposure: float = 0.0  # How far up and out from the person's palm a survey looks for a grip.
     stride: float = 0.0  # The time between the frames that a survey solves.
     is_review: bool = False  # Whether a survey starts from the plan that failed, and not from the person's.
@@ -92,16 +93,16 @@ class Tuning:
 TUNING = Tuning()
 FINAL = Pass()
 SURVEY = Pass(
-    standing_foot=15, stance_shift=0.07, grip=4, grip_gap=30, contact=150, inertia=0.15, clearance=0.02, stride=0.167
+    standing_foot=15, stance_shift=0.12, grip=4, grip_gap=30, contact=150, inertia=0.15, clearance=0.02, stride=0.167
 )
 # Looks closer at a plan that failed, and moves only the footprints and the grips that are in trouble.
 REVIEW = replace(SURVEY, stance_shift=0.5, clearance=0.03, stride=0.067, is_review=True)
-_ROUNDABOUT: dict[str, Any] = {"reaching": 0.8, "rising": 1.6, "standoff": 0.15}
+_ROUNDABOUT: dict[str, Any] = {"reaching": 0.8, "rising": 1.6, "support": -1, "standoff": 0.15}
 
 # Each is a survey and a final pass. They are tried in turn, until one gives a motion that is not refused.
 ATTEMPTS = (
     (SURVEY, FINAL),
     (REVIEW, replace(FINAL, swinging_foot=40)),
-    (replace(SURVEY, stance_shift=0.2, exposure=0.08, **_ROUNDABOUT), replace(FINAL, grip_turn=0.2, **_ROUNDABOUT)),
+    (replace(SURVEY, stance_shift=0.2, exposure=0.08, **_ROUNDABOUT), replace(FINAL, grip_turn=0.15, **_ROUNDABOUT)),
     (replace(REVIEW, **_ROUNDABOUT), replace(FINAL, grip=10, **_ROUNDABOUT)),
 )

@@ -21,6 +21,7 @@ from rog_models.mesh_io.formats import FORMATS as MESH_FORMATS
 from rog_models.world.part import Part
 from rog_models.world.world import World
 from rog_tools.export import FORMATS, Body, export, fitted
+from rog_tools.formats.companions import WITH_COMPANIONS
 from rog_tools.viewer import uploads
 from rog_tools.viewer.camera import Cameras
 from rog_tools.viewer.form import AS_IN_FILE, Request, RequestForm
@@ -58,7 +59,7 @@ class Controller:
                 self._results = ResultList(server.gui)
             self.playback = Playback(server, self._cameras)
         with self.playback.controls:
-            self._format = server.gui.add_dropdown("Format", list(FORMATS))
+            self._format = server.gui.add_dropdown("Format", [each for each in FORMATS if each not in WITH_COMPANIONS])
             server.gui.add_button("Download").on_click(self._on_download)
         # Generating can take minutes, which neither a download nor a look at an earlier result should wait for.
         self._work, self._views = JobQueue(self.status, self._refused), JobQueue(self.status, self._refused)

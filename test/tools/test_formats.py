@@ -132,9 +132,9 @@ def test_an_independent_reader_gets_the_clip_from_mcap(clip, tmp_path):
 def test_no_format_needs_ros_or_torch(tumbling, tmp_path):
     tumbling(0).save(tmp_path / "clip.npz")
     code = "import sys; from rog_tools.cli import main; main(); assert not {'rclpy', 'torch'} & set(sys.modules)"
-    outputs = [word for ending in FORMATS for word in ("-o", f"a{ending}")]
+    outputs = [word for ending in FORMATS if ending != ".pt" for word in ("-o", f"a{ending}")]
     subprocess.run([sys.executable, "-c", code, "export", "clip.npz", *outputs], cwd=tmp_path, check=True)
-    assert {path.name for path in tmp_path.iterdir()} == {"clip.npz", *outputs[1::2]}
+    assert {path.name for path in tmp_path.iterdir()} == {"clip.npz", "a_files", *outputs[1::2]}
 
 
 def test_a_failed_write_leaves_the_old_file(clip, tmp_path, monkeypatch):
