@@ -66,13 +66,11 @@ class _Follower:
         speed = differences(centre).norm(dim=-1) * FPS
         force = differences(differences(smoothed(centre, 1.5)))[2:].norm(dim=-1) * FPS**2
         spin = (differences(R).norm(dim=(1, 2)) / math.sqrt(2)) * FPS
-        tilt = (R[:, :, 2] @ R[0, :, 2]).clamp(-1, 1).acos()
         for values, limit, cause in (
             (speed, CARRYING.fastest, "the object moves at {:.1f} m/s, and the limit is {}"),
             (spin, CARRYING.fastest_spin, "the object turns at {:.1f} rad/s, and the limit is {}"),
             (force, CARRYING.hardest, "the object accelerates at {:.0f} m/s², and the limit is {}"),
             (-self._underside, SILL, "the object is {:.2f} m under the floor"),
-            (tilt, CARRYING.most_tilt, "the object has turned over by {:.1f} rad, which takes a new grip"),
         ):
             if len(over := (values > limit).nonzero()):
                 raise _CannotFollow(int(over[0]), cause.format(values[over[0] : over[0] + 5].max(), limit))
@@ -91,7 +89,7 @@ class _Follower:
         if self.step.is_held and self.previous is not None:
             return [held_grasp(self.previous, self.request.object.shape)]
         grasps = grasps_for(self.request, self.step)
-        found = grasps.lifting(self._poses[0][0, 2].item()) if self._borne.any() else grasps.sliding()
+        found = grasps.lifting(self._poses[0][0, 2].item()) if self._borne.any() else grasps.sliding(self._along)
         if not found:
             raise grasps.refusal()
         return found
@@ -109,15 +107,17 @@ class _Follower:
         heading = _lazy(wanted[:, None], most * 0.6)[:, 0]
 
         levels, easy, _ = (np.array(column) * height for column in zip(*CARRYING.reaches, strict=True))
-        reach = torch.from_numpy(np.interp(grip[:, 2], levels, easy)).float() * (0.2 if grasp.kind == "hang" else 0.9)
+        share = 0.2 if grasp.kind == "hang" else CARRYING.following_reaches[bool(self._borne.any())]
+        reach = share * torch.from_numpy(np.interp(grip[:, 2], levels, easy)).float()
         if grasp.kind != "hang":
             corners = self._in_scene(self.request.object.shape.extremes.numpy())
             seen = turned((corners - grip[:, None])[..., :2], -heading[:, None])
             fronts = np.interp(corners[..., 2].numpy() / height, *zip(*CARRYING.fronts, strict=True)) * height
+            fronts *= CARRYING.following_room
             reach = reach.maximum(
                 ((torch.from_numpy(fronts).float() - seen[..., 0]) * (corners[..., 2] < height)).amax(1)
             )
-        behind = torch.stack([-reach - CARRYING.slack / 2, 0 * reach - Carrier(self.request, grasp).aside], -1)
+        behind = torch.stack([-reach, 0 * reach - Carrier(self.request, grasp).aside], -1)
         places = (grip[:, :2] + turned(behind, heading))[
             torch.arange(len(grip)).clamp(start or 0, (stop or len(grip)) - 1)
         ]
@@ -168,16 +168,9 @@ class _Follower:
         frames = (torch.arange(before + len(anchor)) - before).clamp_min(0)
         reaching = max(min(reach, start or 0), 1), max(min(reach, len(frames) - (stop or 0)), reach // 2)
         borne = self._borne[frames]
-        carry = Carry(
-            anchor[frames],
-            R[frames],
-            start,
-            stop,
-            reaching,
-            0 * borne,
-            borne,
-            0 * borne + Carrier(request, grasp).squat,
-        )
+        sliding, lifting = CARRYING.following_squats
+        squat = 0 * borne + (lifting * Carrier(request, grasp).squat if borne.any() else sliding)
+        carry = Carry(anchor[frames], R[frames], start, stop, reaching, 0 * borne, borne, squat)
         top = max(request.height, anchor[:, 2].max().item() + request.object.shape.bounds[1, 2].item())
         segment = walker.segment(person, request.object.shape, onset)
         return replace(segment, grasp=grasp, carry=carry, top=top + ROUTING.headroom)
@@ -192,6 +185,13 @@ class _Follower:
     def _backwards(self) -> bool:
         action = self.request.actions.get(self.step.action)
         return action is not None and action.skill.backwards
+
+    @cached_property
+    def _along(self) -> float:
+        """The yaw, in the object frame, that one faces who is on the line of its travel."""
+        anchor, R = self._poses
+        x, y, _ = (differences(anchor)[:, None] @ R).sum((0, 1)) * (-1 if self._backwards else 1)
+        return math.atan2(y, x)
 
     @cached_property
     def _poses(self) -> tuple[Tensor, Tensor]:

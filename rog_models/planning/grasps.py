@@ -70,21 +70,24 @@ class Grasps:
         spread = min(length / 2, GRASPING.rail_spread * self._size) * (len(hands) - 0.7) / 1.3
         wanted = [(y.min() + y.max()) / 2 + _SIDES[hand] * spread for hand in hands]
         on = rail.where(np.array([abs(y - each).argmin() for each in wanted]))
-        return _on_bars("wrap", hands, on, [_Z - 0.7 * _X] * len(hands), [-_SIDES[h] * _Y for h in hands], yaw, 0)
+        normals, thumbs = [_Z - 0.7 * _X] * len(hands), [-_SIDES[hand] * _Y for hand in hands]
+        return _on_bars("wrap", hands, on, normals, thumbs, yaw, -GRASPING.rail_reward)
 
-    def sliding(self) -> list[Grasp]:
-        """One for each side, with which it is pushed or pulled: on a bar, or else on the near edge."""
+    def sliding(self, along: float) -> list[Grasp]:
+        """To push or pull it, on a bar or else on the near edge: from each side, and facing `along`, a yaw."""
         found = []
-        for yaw, seen in self.shape.sides.items():
+        for yaw, seen in (self.shape.sides | {along: self.shape.seen_from(along)}).items():
             (near, right, _), (_, left, top) = seen.bounds.tolist()
             spread, z = min(GRASPING.rail_spread, 0.35 * (left - right)), min(top, 0.58 * self.height)
             hands = [hand for hand in _SIDES if self.hands != ("right", "left")[hand]]
             wanted = [(near + 0.03, (left + right) / 2 + _SIDES[hand] * spread, z) for hand in hands]
             facing = _unit(_Z * (2 if z == top else 0.3) - _X)
             palms, normals = map(np.array, zip(*(_palm_near(seen, each, facing) for each in wanted), strict=True))
-            cost = 3 * (palms[:, 0].mean() - near) + z - palms[:, 2].mean()
+            cost = palms[:, 0].mean() - near + z - palms[:, 2].mean()
             on_edge = Grasp("clamp", tuple(hands), palms, normals, 0 * palms, 0.0, cost).turned(-yaw)
-            found.append(self.pushing(yaw) or on_edge)
+            grasp = (yaw in self.shape.sides and self.pushing(yaw)) or on_edge
+            askew = abs(math.remainder(yaw - along, math.tau))
+            found.append(grasp._replace(cost=grasp.cost + GRASPING.askew_cost * askew))
         return found
 
     def given(self) -> list[Grasp]:

@@ -197,6 +197,8 @@ class GraspingTuning(NamedTuple):
     # Costs.
     handle_cost: float = -6.0
     wrap_cost: float = -3.0
+    askew_cost: float = 1.0  # For each radian off the line along which it slides.
+    rail_reward: float = 0.5
     overhand_cost: float = 2.0
     highest_from_above: tuple[tuple[float, float], ...] = (0.45, 1.04), (0.75, 0.88), (0.95, 0.88), (1.0, 0.6)
     too_high_cost: float = 40.0  # For each metre over that share of the height, for a hand that faces down so much.
@@ -261,8 +263,10 @@ class CarryingTuning(NamedTuple):
     fastest_spin: float = 9.0  # rad/s.
     fastest_walk: float = 1.9  # and of the person.
     hardest: float = 25.0  # m/s² of the object.
-    most_tilt: float = 1.9  # Radians.
     slack: float = 0.07  # By which the person may lag or lead their place behind the palms.
+    following_reaches: tuple[float, float] = 1.1, 0.8  # Of the easy reach: if it slides, and if it is borne.
+    following_room: float = 0.6  # Of the usual room ahead.
+    following_squats: tuple[float, float] = -0.3, 0.3  # If it slides; if it is borne, as a share of the usual.
     following_blur: float = 9.0  # Frames.
 
 
