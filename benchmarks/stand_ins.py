@@ -20,9 +20,12 @@ from rog_models.diffusion.features import PAPER_WIDTH, Features
 from rog_models.diffusion.generator import Generator
 from rog_models.diffusion.relation import RelationModel
 from rog_models.diffusion.weights import STARTER, Weights
+from rog_models.geometry.handles import Bars
 from rog_models.geometry.mesh import ObjectMesh
 from rog_models.geometry.reading import load_mesh
 from rog_models.geometry.shape import Shape
+from rog_models.geometry.solid import Solid
+from rog_models.geometry.surface import Surface
 from rog_models.language.reader import CommandReader
 from rog_models.language.tower import SHAPES
 from rog_models.motion import Motion
@@ -37,9 +40,14 @@ def demo_chair(file: Path) -> PreparedObject:
 
         chair = PreparedObject.of(load_mesh(demo_object()))
         tensors = {field.name: getattr(chair.shape, field.name).contiguous() for field in fields(Shape)}
-        save_file(tensors | {name: torch.tensor(getattr(chair.mesh, name)) for name in ("vertices", "faces")}, file)
+        solid = chair.solid
+        arrays = chair.mesh.vertices, chair.mesh.faces, solid.points, solid.normals, solid.area, *solid.bars
+        save_file(tensors | {str(number): torch.tensor(array) for number, array in enumerate(arrays)}, file)
     stored = load_file(file)
-    return PreparedObject(ObjectMesh(stored.pop("vertices").numpy(), stored.pop("faces").numpy()), Shape(**stored))
+    vertices, faces, points, normals, area, *bars = (stored.pop(str(number)).numpy() for number in range(8))
+    mesh = ObjectMesh(vertices, faces)
+    solid = Solid(Surface(vertices - mesh.anchor, faces), points, normals, float(area), Bars(*bars))
+    return PreparedObject(mesh, Shape(**stored), solid)
 
 
 @contextlib.contextmanager

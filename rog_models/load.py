@@ -20,12 +20,12 @@ GRIP_MISS = 0.05  # Metres from a given grip to the surface, at most.
 
 
 def mass_of(prepared: PreparedObject, given: float | None, earlier: float, part: Part | None) -> float:
-    """Kilograms: as given, as an earlier clip or the world has it, or else estimated from the shape."""
+    """Kilograms: as given, as an earlier clip or the world has it, or else estimated, as no more than an adult slides."""
     if given is not None and not 0 < finite_number("mass", given) <= MOST_MASS:
         raise SceneError(f"mass is {given:g} kg; it must be over 0 and at most {MOST_MASS:g}.")
     if prepared is NO_OBJECT:
         return 0.0
-    return float(given or earlier or (part and part.mass) or prepared.solid.usual_mass)
+    return float(given or earlier or (part and part.mass) or min(prepared.solid.usual_mass, HEAVIEST_SLID))
 
 
 def grips_on(prepared: PreparedObject, grips: ArrayLike, hands: str | None) -> NDArray[np.float64]:

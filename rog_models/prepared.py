@@ -44,6 +44,7 @@ _SOLIDS: "weakref.WeakKeyDictionary[Shape, Solid]" = weakref.WeakKeyDictionary()
 class PreparedObject:
     mesh: ObjectMesh
     shape: Shape  # In the object frame: the mesh's axes, with the origin at its anchor.
+    stored_solid: Solid | None = None  # For a machine without libigl, which cannot make it.
 
     @classmethod
     def of(cls, mesh: ObjectMesh) -> "PreparedObject":
@@ -52,7 +53,7 @@ class PreparedObject:
     @property
     def solid(self) -> Solid:
         """It is made when it is first needed, and kept with the shape."""
-        if (solid := _SOLIDS.get(self.shape)) is None:
+        if (solid := self.stored_solid or _SOLIDS.get(self.shape)) is None:
             surface = Surface(self.mesh.vertices - self.mesh.anchor, self.mesh.faces)
             solid = _SOLIDS[self.shape] = Solid.of(surface)
         return solid

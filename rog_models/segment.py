@@ -41,13 +41,12 @@ class Segment:
     style: Tensor = field(default_factory=lambda: torch.zeros(3))  # See `style_of`.
     gaze: Tensor | None = None  # (T, 4): a point to look at, and the share from 0 to 1 by which the head turns to it
     leeway: Tensor | None = None  # (T,): metres by which the object may lean out of its footprint, in a world
+    stays_flat: bool = False  # The object neither leans nor leaves the floor, as with a cart or a heavy thing.
     top: float = math.inf  # Metres. The plan is free of the world up to this height.
     person_start: Tensor | None = None  # (3,): a floor pose at which the person must start exactly,
     person_goal: Tensor | None = None  # and one at which they must end.
     grasp: Grasp | None = None  # In the frame of `shape`. Without one, the hands hold on where the generator has them.
-    carry: Carry | None = (
-        None  # The object's poses, if they are planned. The generator is then asked only for the walk.
-    )
+    carry: Carry | None = None  # The object's poses, if planned. The generator then makes only the walk.
     mass: float = 0.0  # The object's, in kilograms,
     centre: Tensor = field(default_factory=lambda: torch.zeros(3))  # and its centre of mass, in the frame of `shape`.
     level: float = 0.0  # The height of the support, for an object that is left alone.

@@ -38,6 +38,7 @@ class Skill:
     carries: bool = False  # The object leaves its support.
     overhead: bool = False  # It is carried above the head.
     backwards: bool = False  # The person walks backwards ahead of the object, and does not follow it.
+    tips: bool = False  # The object is meant to lean.
     side: Literal["any", "long", "end"] = "any"  # Where the person stands if the object is long.
     grip: Literal["sides", "behind"] = "sides"  # Where two hands hold it in training examples.
     tilts_only_low: bool = False  # In training examples, a tall object is not tilted as the captured one was.
@@ -60,7 +61,7 @@ SKILLS = {
     "lift": _LIFT,
     "push": Skill(lambda outcome: outcome.effect == "push", grip="behind"),
     "pull": _PULL,
-    "tip and drag": Skill(_is_tipped_and_dragged, backwards=True, side="end"),
+    "tip and drag": Skill(_is_tipped_and_dragged, backwards=True, tips=True, side="end"),
     "other": Skill(lambda outcome: outcome.effect is not None and outcome.touched, backwards=True, side="end"),
 }
 

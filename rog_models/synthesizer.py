@@ -27,7 +27,7 @@ from rog_models.prepared import NO_OBJECT, MeshSource, PreparedObject, prepare
 from rog_models.progress import Callback, Progress
 from rog_models.request import Request
 from rog_models.runtime import chosen_device, request_lock
-from rog_models.steps import HOLDING, LOCOMOTION, Hands
+from rog_models.steps import LOCOMOTION, PICK_UP, Hands
 from rog_models.world.part import Part, Place
 from rog_models.world.world import World
 
@@ -77,8 +77,8 @@ class Synthesizer:
 
     @property
     def actions(self) -> tuple[str, ...]:
-        """What these weights can do."""
-        return (*self._weights.actions, *LOCOMOTION * self._reader.can_walk, *HOLDING * bool(self._weights.postures))
+        """What these weights can do. After "pick up", the person can also hold, put down, hold out and let go."""
+        return (*self._weights.actions, *LOCOMOTION * self._reader.can_walk, *[PICK_UP] * bool(self._weights.postures))
 
     def warm_up(self, mesh: "MeshSource | None" = None) -> None:
         """Load and compile all that requests need, so that none has to wait. It practises on a mesh, or on a chair."""

@@ -38,7 +38,7 @@ def test_an_object_rests_on_a_support_and_is_measured_from_it(motion, chair):
     settled = settle(raised, chair.shape, world=platform)
     assert_close(settled.anchor[[0, -1], 2], torch.full((2,), 0.3))
     assert outcome_of(settled, chair.shape, platform).effect == "lift"
-    assert outcome_of(settled, chair.shape, EMPTY_FLOOR).effect is None
+    assert outcome_of(settled, chair.shape, platform).final_height == pytest.approx(0, abs=1e-4)
     assert figures(motion, chair.shape, replace(platform, supports=(platform.supports[0]._replace(height=0.03),)))[
         "sunk"
     ] == pytest.approx(3, abs=0.01)

@@ -158,11 +158,11 @@ with random_clip(folder / "clip"):
     assert printed_by(code) == "1.0\n"
 
 
-@pytest.mark.parametrize(("size", "command"), [(0.8, "lift it"), (1.2, "lift it"), (2.4, "push it"), (None, "push it")])
+@pytest.mark.parametrize(("size", "command"), [(0.8, "lift it"), (1.2, "move it"), (2.4, "push it"), (None, "push it")])
 def test_no_skin_comes_deep_inside_the_object(rog, size, command):
     scorer = MeshScorer(rog.prepare(block((size,) * 3) if size else lathed((0.14, 0), (0.17, 0.4))))
     for clip in rog.variations(scorer.prepared, command, 2, seed=0):
-        assert scorer.score(clip, SKILLS[command.split()[0]].succeeded)["skin_inside"] == 0
+        assert scorer.score(clip, SKILLS[clip.actions[0]].succeeded)["skin_inside"] == 0
 
 
 def test_every_result_ends_with_the_hands_off_the_object(rog, chair):

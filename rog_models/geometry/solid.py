@@ -34,6 +34,7 @@ class Solid:
     points: Floats  # (N, 3) on the outside. Both sides of a sheet are there.
     normals: Floats  # (N, 3), outwards
     area: float  # m², of the outside
+    stored_bars: Bars | None = None
 
     @classmethod
     def of(cls, surface: Surface) -> "Solid":
@@ -60,7 +61,7 @@ class Solid:
 
     @cached_property
     def bars(self) -> Bars:
-        return bars_of(self.surface, self.points, self.normals)
+        return self.stored_bars or bars_of(self.surface, self.points, self.normals)
 
     def squeeze(self, palms: Floats, up: Floats | None = None) -> float:
         """The least total normal force, in the object's weights, with which (N, 3) palms hold it still in the air.

@@ -22,7 +22,7 @@ from rog_models.language.nouns import are_things
 from rog_models.language.refusals import quoted
 from rog_models.language.tagger import UNKNOWN, Tagger, word_features
 from rog_models.language.words import Span, Word, respelled, spans_of, split_words
-from rog_models.steps import HOLD, HOLD_OUT, HOLDING, LET_GO, LOCOMOTION, PICK_UP, WALK, Step
+from rog_models.steps import HOLD, HOLD_OUT, HOLDING, LET_GO, LOCOMOTION, PICK_UP, PUT_DOWN, WALK, Step
 
 FORMAT_VERSION = 1
 MAX_ACTIONS = 12
@@ -97,6 +97,8 @@ class CommandReader:
             is_approach = part.action == WALK and not part.leaves and following and following[0][0].action is None
             is_approach = is_approach and not (steps and steps[-1].action in HOLDING)
             actions = [HOLD_OUT, LET_GO] if part.action == HAND_OVER else [] if is_approach else [part.action]
+            if is_open and actions == [PUT_DOWN] and steps[-1].action == PICK_UP:  # Together they are a lift.
+                steps[-1], actions = replace(steps[-1], action=LIFT), []
             steps += map(Step, actions)  # Handling the object begins by walking up to it.
         if len(steps) > MAX_ACTIONS:
             raise self._refusal(f"The command asks for more than {MAX_ACTIONS} actions. Split it.")
@@ -232,7 +234,8 @@ class CommandReader:
         return joined
 
     def _refusal(self, reason: str) -> CommandError:
-        return CommandError(f"{reason} These weights can: {', '.join(self.actions + LOCOMOTION * self.can_walk)}.")
+        others = (*LOCOMOTION, PICK_UP, HOLD, PUT_DOWN, HAND_OVER) * self.can_walk
+        return CommandError(f"{reason} These weights can: {', '.join(self.actions + others)}.")
 
 
 def _doubtful_verbs(words: Sequence[Word]) -> list[int]:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
+import torch
 
 from rog_models.body.skeleton import DEFAULT_HEIGHT, PALM_DEPTH, PALMS, WRISTS
 from rog_models.body.weight import HEAVIEST_IN_ONE_HAND, MOST_SQUEEZE, strength
@@ -72,6 +73,22 @@ class Grasps:
         on = rail.where(np.array([abs(y - each).argmin() for each in wanted]))
         normals, thumbs = [_Z - 0.7 * _X] * len(hands), [-_SIDES[hand] * _Y for hand in hands]
         return _on_bars("wrap", hands, on, normals, thumbs, yaw, -GRASPING.rail_reward)
+
+    def flat(self, yaw: float) -> Grasp | None:
+        """To push what is too tall to take by its top: with the palms on a face at that side, and the fingers up."""
+        seen, z = self.shape.all_sides[yaw], GRASPING.flat_heights[0] * self.height
+        (near, right, _), (_, left, top) = seen.bounds.tolist()
+        hands = [hand for hand in _SIDES if self.hands != ("right", "left")[hand]]
+        spread = min(GRASPING.rail_spread * self._size, 0.35 * (left - right))
+        wanted = np.array([(near, (left + right) / 2 + _SIDES[hand] * spread, z) for hand in hands])
+        palms, normals = map(np.array, zip(*(_palm_near(seen, each, -_X) for each in wanted), strict=True))
+        palms[:, 1:] = wanted[:, 1:]  # On a large face, the surface's points lie far apart.
+        is_on = abs(seen.distance(torch.from_numpy(palms).float()).numpy() - PALM_DEPTH).max() < PALM_DEPTH
+        is_face = is_on and normals[:, 0].max() < -0.9 and palms[:, 0].max() < near + GRASPING.rail_depth
+        if top < GRASPING.flat_heights[1] * self.height or spread < GRASPING.hand_width or not is_face:
+            return None
+        thumbs = _unit(np.array([0.6 * _Z - _SIDES[hand] * _Y for hand in hands]))
+        return Grasp("clamp", tuple(hands), palms, normals, thumbs, 0.0).turned(-yaw)
 
     def sliding(self, along: float) -> list[Grasp]:
         """To push or pull it, on a bar or else on the near edge: from each side, and facing `along`, a yaw."""
@@ -278,12 +295,12 @@ class Grasps:
         handy = float(np.clip(GRASPING.handy * self.height - level, min(0.3 * top, 0.1), 0.8 * top))
         handy = min(handy, GRASPING.handy * self.height)
         deepest = np.interp(level / self.height, GRASPING.high_levels, (GRASPING.deepest, GRASPING.hand_width / 3))
-        x, spread = min(centre[0], near + deepest * self._size), GRASPING.rail_spread * self._size
-        found = []
+        depths = dict.fromkeys(min(centre[0], near + share * deepest * self._size) for share in (1, 0.6))
+        found, spread = [], GRASPING.rail_spread * self._size
         for z in dict.fromkeys((handy, min(top, GRASPING.handy * self.height), 0.7 * handy, min(centre[2], handy))):
-            by_sides = [((x, y, z), side * _Y) for side, y in ((1, left), (-1, right))]
+            by_sides = [[((x, y, z), side * _Y) for side, y in ((1, left), (-1, right))] for x in depths]
             by_edge = [((near, centre[1] + side * spread, z), _unit(-_X - _Z + side * _Y / 2)) for side in (1, -1)]
-            for wanted in by_sides, by_edge:
+            for wanted in *by_sides, by_edge:
                 palms, normals = map(np.array, zip(*(_palm_near(seen, *each) for each in wanted), strict=True))
                 apart = palms[0] - palms[1]
                 too_wide = max(apart[1] / self._size - 2 * GRASPING.easy_width, 0)

@@ -99,7 +99,7 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
     segment = replace(_timed(routes, usual, step, request.limits.farthest_goal), grasp=grasp)
     if action is None:
         level = request.first_spot[2] if previous is None else previous.anchor[-1, 2].item()
-        segment = replace(segment, level=level * (level > SILL))
+        segment = replace(segment, level=float(level * (level > SILL)))
     elif request.can_walk:
         segment = _weighed(request, segment, yaw)
     start = routes(usual).walk[0] if request.person is None or request.person.isnan().any() else request.person
@@ -109,6 +109,8 @@ def plan(request: Request, step: Step, previous: Motion | None, rng: Rng) -> Seg
     if request.world.parts:
         segment = replace(segment, top=step.way.top if step.way else height + ROUTING.headroom)
         segment = replace(segment, leeway=_leeway(request, segment)) if action else segment
+    if action and request.can_walk and not action.skill.tips:
+        segment = replace(segment, stays_flat=grasp is not None or request.mass > HEAVIEST)
     return replace(
         segment,
         approach_yaw=yaw,
@@ -136,13 +138,15 @@ def _carry(request: Request, step: Step, previous: Motion | None, walker: Walker
 
 def _with_hands(request: Request, step: Step, routes: Routes, yaw: float, onset: Onset) -> tuple[Routes, Grasp | None]:
     """With the hands that are asked for, at the pace that the weight allows; and their grasp, if it is decided."""
-    carries, hands = request.actions[step.action].skill.carries, HANDS
-    grasp = None if carries or onset.is_holding else grasps_for(request, step).pushing(yaw)
+    skill, hands, grasp = request.actions[step.action].skill, HANDS, None
+    if not skill.carries and not onset.is_holding:
+        grasps = grasps_for(request, step)
+        grasp = grasps.pushing(yaw) or (None if skill.backwards else grasps.flat(yaw))
     if onset.is_holding and onset.previous is not None:
         hands = tuple(hand for hand, on in zip(HANDS, onset.previous.touching[-1], strict=False) if on > 0.5)
     elif grasp is not None or step.hands in ("left", "right"):
         hands = tuple(HANDS[hand] for hand in grasp.hands) if grasp else (f"{step.hands}_hand",)
-    heaviest = (HEAVIEST if carries else CARRYING.heaviest_slid) * strength(request.height)
+    heaviest = (HEAVIEST if skill.carries else CARRYING.heaviest_slid) * strength(request.height)
     effort = 1 - CARRYING.slowing * min(request.mass / heaviest, 1)
     return (lambda distance: replace(routes(distance), hands=hands, effort=effort)), grasp and grasp.turned(yaw)
 

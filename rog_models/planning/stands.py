@@ -81,10 +81,14 @@ class Carrier:
         reach, level = (np.interp(self.burden, (0, 1), own) for own in (CARRYING.palm_reaches, CARRYING.palm_heights))
         if self.overhead or self.grasp.kind == "hang":
             reach, level = CARRYING.overhead if self.overhead else CARRYING.hanging
-        lift = level * height - z if self.overhead else min(level * height - z, 0.85 * height - top)
-        lift = max(lift, CARRYING.least_lift * min(height / 1.5, 1) ** 0.5)
-        ahead = max(reach * height - x, float(self._nearest(np.array(lift))))
-        return np.array([ahead, self.aside - y, lift, -self.grasp.yaw])
+        lifts = (level + np.linspace(0, CARRYING.bulky_raise, 8)) * height - z
+        lifts = lifts if self.overhead else lifts.clip(max=0.85 * height - top)
+        lifts = lifts.clip(CARRYING.least_lift * min(height / 1.5, 1) ** 0.5)
+        ahead = np.maximum(reach * height - x, self._nearest(lifts))
+        # What is bulky goes higher, over the knees and nearer to the shoulders, until the back need not bend.
+        stretch = np.hypot(ahead + x, lifts + z - CARRYING.shoulders * height).clip(CARRYING.arms * height)
+        best = 0 if self.overhead or self.grasp.kind == "hang" else stretch.argmin()
+        return np.array([ahead[best], self.aside - y, lifts[best], -self.grasp.yaw])
 
     @cached_property
     def router(self) -> Router:
@@ -113,7 +117,8 @@ class Carrier:
                 people = placed(grips, (-reach, -self.aside))
                 fits = free & (self._alone.gaps(0, people) > -ROUTING.graze if self.request.world.parts else True)
                 for i in np.flatnonzero(fits):
-                    cost = CARRYING.reach_cost * (reach - nearest) + CARRYING.twist_cost * abs(twists[i])
+                    cost = (1 + 2 * noise) * CARRYING.reach_cost * (reach - nearest)
+                    cost += CARRYING.straining_cost * (reach - nearest) ** 2 + CARRYING.twist_cost * abs(twists[i])
                     cost += CARRYING.spot_cost * number + rng.uniform(0, 0.1 + noise)
                     cost += 0 if near is None else math.dist(people[i, :2], near[:2])
                     own = np.r_[spot[:3], facing[i] - twists[i] - self.grasp.yaw]

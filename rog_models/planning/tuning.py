@@ -185,6 +185,7 @@ class GraspingTuning(NamedTuple):
     rail_drop: float = 0.15  # From the top.
     shortest_rail: float = 0.16
     rail_spread: float = 0.2  # From the middle to each hand.
+    flat_heights: tuple[float, float] = 0.68, 0.76  # Of palms that push on a face, and of its top at least; as shares.
     cart: tuple[float, float] = 0.62, 1.08  # What is longer or taller is worth walking round, to its bar.
     # Clamping.
     handy: float = 0.47  # The best height for the hands, as a share of the body's.
@@ -218,6 +219,9 @@ class CarryingTuning(NamedTuple):
     # The carrying pose; a pair is for a light object and for the heaviest.
     palm_heights: tuple[float, float] = 0.6, 0.53
     palm_reaches: tuple[float, float] = 0.2, 0.13
+    shoulders: float = 0.82
+    arms: float = 0.33  # From a shoulder to its palm, with the elbow a little bent.
+    bulky_raise: float = 0.14  # At most.
     overhead: tuple[float, float] = 0.12, 1.03  # The palms' reach and height.
     hanging: tuple[float, float] = 0.02, 0.445
     aside: float = 0.1  # Of one hand, in front.
@@ -244,6 +248,7 @@ class CarryingTuning(NamedTuple):
     hand_room: float = 0.04  # Metres round a palm.
     turn_cost: float = 0.6  # For each radian that the person turns between the stands.
     reach_cost: float = 5.0  # For each metre beyond the easy reach,
+    straining_cost: float = 20.0  # and its square,
     twist_cost: float = 1.2  # each radian,
     spot_cost: float = 0.5  # and each spot down the list.
     retry_noise: float = 0.8  # On the costs, for each attempt that has failed.

@@ -123,7 +123,7 @@ class ContactProblem:
 
     def _knuckles_along_bars(self, every: slice, gain: float) -> Term | None:
         weight = gain * SOLVE.thumb_weight * self.hands.closeness[every] * self.hands.thumbs[every].norm(dim=-1)
-        return terms.thumbs_towards(self.hands.thumbs[every], weight) if weight.any() else None
+        return terms.thumbs_towards(self.hands.thumbs[every], weight) if self.is_planned else None
 
     def _balanced(self, every: slice, gain: float) -> Term | None:
         if self.balance is None:

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rog_models.body.kinematics import rotated_by, rotvecs_between
+from rog_models.body.skeleton import body_height
 from rog_models.contacts import HANDS
-from rog_models.geometry.rotations import composed, exp, inverted, log, wrapped
+from rog_models.geometry.rotations import about_z, composed, exp, inverted, log, on_floor, wrapped
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.segment import Segment
@@ -49,9 +51,15 @@ def _settled(rough: Motion, segment: Segment, world: Surroundings, retreat: floa
     on_object = [contact for contact in segment.contacts if contact.on == "object"]
     on_object = [contact._replace(start=None) if segment.starts_holding else contact for contact in on_object]
     rough = rough if segment.leeway is None else steadied(rough, shape, segment.leeway[segment.lead :], segment.top)
+    if segment.stays_flat:
+        rough = replace(rough, anchor=on_floor(rough.anchor[:, :2]), R_world_object=about_z(rough.object[:, 2]))
     motion = settle(rough, shape, segment.start, goal, world, on_object)
     if len(on_object) == 1:
         motion = with_arm_hanging(motion, 1 - HANDS.index(on_object[0].site))
+    if segment.grasp is not None and segment.grasp.kind == "clamp":  # To lean on a face, the feet go further back.
+        apart = segment.grasp.palms[:, 0].mean() - motion.in_object(motion.pelvis[:, None])[:, 0, 0]
+        wanted = np.interp(segment.mass, *zip(*SOLVE.bracing, strict=True)) * body_height(motion.offsets.numpy())
+        retreat += float(wanted - apart[motion.touching.amax(-1) > 0.5].mean().nan_to_num(float(wanted)))
     holding = smoothed(dilated(motion.touching.amax(-1), 12), 6)
     pelvis = motion.pelvis + retreat * holding[:, None] * motion.away
     return replace(motion, pelvis=pelvis, anchor=motion.anchor + torch.tensor([0, 0, segment.level]))

@@ -30,6 +30,8 @@ class SolveTuning(NamedTuple):
     balance_play: float = 0.02  # By which the centre of mass may be off its place.
     friction: float = 0.15  # Metres of lean, for a sliding object as heavy as the body,
     most_lean: float = 0.12  # and at most.
+    # For kilograms that are pushed on a face, how far from that the pelvis is, as a share of the height.
+    bracing: tuple[tuple[float, float], ...] = (10, 0.3), (60, 0.38)
     # The posture for a planned carry. Places of the hands are in shares of the body's height.
     stride_blur: float = 12.0  # Removes the steps from a walk.
     load_sway: float = 0.65  # The share of the pelvis's sway that a carried object follows.

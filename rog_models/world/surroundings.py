@@ -45,7 +45,7 @@ class Surroundings:
     def bearing(self, motion: Motion) -> "Surroundings":
         """With a support wherever the motion's object keeps quite still above the floor, with no hand on it."""
         is_left = (motion.touching.amax(-1) < 0.5) & (motion.anchor[:, 2] > SILL)
-        rests = [motion.anchor[start:stop] for start, stop in runs(is_left)]
+        rests = [motion.anchor[start:stop] for start, stop in runs(is_left) if stop - start > 2]
         found = (Support.under(rest[0]) for rest in rests if (rest - rest[0]).abs().max() < 1e-3)
         return replace(self, supports=(*self.supports, *found)) if rests else self
 

@@ -10,7 +10,7 @@ from rog_models.language.reader import CommandReader
 from rog_models.language.words import respelled, split_words
 
 PLAIN = {
-    "lift": "pick up the {}",
+    "lift": "lift the {}",
     "push": "push the {}",
     "pull": "drag the {} towards you",
     "lift overhead": "raise the {} above your head",
@@ -88,10 +88,8 @@ def test_commands_are_read(reader, command, actions):
         ("push the box 100 times", '"100 times".*1 to 12'),
         ("lift it after you push it", "order"),
         ("Don’t push the box", "negation"),  # noqa: RUF001
-        ("lift it and hold it", '"hold it".*put down'),
-        ("pick up the box and keep holding it", '"keep holding it".*put down'),
+        ("lift it and hold it", '"hold", which these weights were not trained on'),
         ("lift it overhead and keep it there", "keep it there.*put down"),
-        ("lift it, hold it, then push it", '"hold it"'),
         ("lift it and let go", '"let go"'),
         ("bring the box to me", '"to me".*goal'),
         ("pull the chair to her", '"to her".*goal'),

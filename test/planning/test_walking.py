@@ -134,7 +134,8 @@ def test_an_interruption_keeps_position_and_speed(rog, errand, share, command):
     joined = np.concatenate([before.joint_positions[-3:], after.joint_positions[1:12]])
     jolts = np.linalg.norm(np.diff(joined, 2, axis=0), axis=-1).mean(-1)
     assert jolts.max() < 0.014 and not faults(after.quality)
-    assert after.anchor_path[-1, 2] == pytest.approx(0, abs=1e-3) and not after.contacts[-1].any()
+    keeps_holding = command == "walk" and before.contacts[-1].any()
+    assert after.contacts[-1].any() == keeps_holding == (after.anchor_path[-1, 2] > 1e-3)
 
 
 def test_a_walk_that_goes_on_does_not_slow_down(rog, walk):
@@ -168,7 +169,7 @@ def test_words_ask_to_walk_and_stand(rog, chair, command, actions):
     assert rog.generate(chair, command, seed=0).actions == actions
 
 
-@pytest.mark.parametrize("command", ["pick it up and wait", "walk slowly", "walk to the door", "run"])
+@pytest.mark.parametrize("command", ["push it and wait", "walk slowly", "walk to the door", "run"])
 def test_words_that_a_walk_would_drop_are_refused(rog, chair, command):
     with pytest.raises(CommandError):
         rog.generate(chair, command)

@@ -103,4 +103,4 @@ def test_without_captured_walks_new_weights_take_generated_legs(own_data, tiny, 
     planned = [each for each in Dataset.load(tmp_path / "run" / "examples", recipe.model).examples if each.planned]
     assert {bool(each.frames[:, 291].max() > 0.5) for each in planned} == {False, True}  # With the object, and without.
     assert max(len(each.frames) for each in planned) <= recipe.model.window
-    assert Synthesizer(tmp_path).actions == ("lift", "push", "walk", "stand")
+    assert Synthesizer(tmp_path).actions == ("lift", "push", "walk", "stand", "pick up")

@@ -172,8 +172,8 @@ def test_parts_that_cannot_be_handled_are_refused(rog, flat):
     laden = flat.with_part("vase", block((0.1, 0.1, 0.2)), Place(3.4, 3.8, 0.35))
     with pytest.raises(SceneError, match="'vase' rests on"):
         rog.generate(laden["box"], "push it", world=laden)
-    with pytest.raises(SceneError, match=r"0\.35 m from the floor"):
-        rog.generate(laden["vase"], "lift it", world=laden)
+    with pytest.raises(SceneError, match=r"0\.35 m up"):
+        rog.generate(laden["vase"], "push it", world=laden)
     with pytest.raises(MeshError, match="'walls'"):
         rog.generate(flat["walls"], "push it", world=flat)
 

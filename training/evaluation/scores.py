@@ -37,7 +37,7 @@ class MeshScorer:
     def score(self, clip: Interaction, succeeded: Callable[[Outcome], bool], body: Mannequin | None = None) -> Score:
         """`succeeded` tells whether it obeys, and `body` has the skin, if that is not the mannequin's."""
         motion, shape = self.prepared.motion(clip), self.prepared.shape
-        skin = motion.in_object(torch.from_numpy((body or mannequin(clip.rest_offsets)).posed(clip)))
+        skin = motion.in_object(torch.from_numpy((body or mannequin(clip.rest_offsets).with_fingers()).posed(clip)))
         boxed = ((skin > shape.bounds[0] + 0.03) & (skin < shape.bounds[1] - 0.03)).all(-1)
         inside = torch.zeros_like(boxed)
         if boxed.any():
