@@ -71,7 +71,7 @@ def _viewer(clip: Interaction) -> tuple[float, float]:
     """The server's share; the browser draws."""
     server = viser.ViserServer("127.0.0.1", 0, verbose=False)
     start = time.perf_counter()
-    actor = Actor(server.scene, "/timed", clip)
+    actor = Actor(server.scene, "/timed", clip, {}, None)
     built = time.perf_counter()
     for frame in range(clip.frames):
         actor.show(frame, contacts=True, idf=True)

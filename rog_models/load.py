@@ -20,7 +20,7 @@ GRIP_MISS = 0.05  # Metres from a given grip to the surface, at most.
 
 
 def mass_of(prepared: PreparedObject, given: float | None, earlier: float, part: Part | None) -> float:
-    """Kilograms: as given, as an earlier clip or the world has it, or else estimated, as no more than an adult slides."""
+    """Kilograms: as given, or as an earlier clip or the world has it. An estimate is never too heavy to slide."""
     if given is not None and not 0 < finite_number("mass", given) <= MOST_MASS:
         raise SceneError(f"mass is {given:g} kg; it must be over 0 and at most {MOST_MASS:g}.")
     if prepared is NO_OBJECT:

@@ -57,7 +57,7 @@ def object_poses_of(object_path: ArrayLike) -> NDArray[np.float64]:
     lengths = np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
     if (wrong := abs(lengths - 1) > 0.02).any():
         raise SceneError(f"object_path has a quaternion that is not of unit length, in row {wrong.argmax()}.")
-    _numbers("object_path", poses[np.linalg.norm(poses[:, :2], axis=1).argmax(), :2])
+    _numbers("object_path", poses[np.linalg.norm(poses[:, :2], axis=1).argmax(), :2].tolist())
     return np.c_[poses[:, :3], poses[:, 3:] / lengths]
 
 

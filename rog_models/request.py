@@ -131,7 +131,7 @@ class Request:
             others = {"object_at": object_at, "goal": goal, "via": via, "duration": duration}
             _leave_out("object_path says where the object is, and when", **others)
             yaw = yaw_of(torch.from_numpy(Rotation.from_quat(poses[0, 3:]).as_matrix()).float()).item()
-            place = Place(*poses[0, :3].tolist(), yaw)
+            place = replace(Place(*poses[0, :3].tolist()), yaw=yaw)
         setting = Setting.of(world or World(), prepared, part, place, after)
         place = None if setting.keeps_object else setting.start(prepared, place, is_given=poses is not None)
         T_world_scene = pose_of("object_at", place.floor_pose if place else (0, 0)).nan_to_num()

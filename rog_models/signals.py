@@ -1,6 +1,8 @@
 """Filters and intervals for signals over frames. Time is always the first axis."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -128,3 +130,9 @@ def _runs(mask: Array, bridge: int) -> Array:
                 count += 1
             found[count - 1, 1] = t + 1
     return found[:count]
+
+
+def looked_up(x: Any, table: Sequence[tuple[float, float]]) -> Any:
+    """For a number or an array, the values on straight lines through a table's (x, y) rows, and level beyond them."""
+    xs, ys = np.transpose(table)
+    return np.interp(x, xs, ys)

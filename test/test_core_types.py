@@ -15,7 +15,7 @@ from rog_models.segment import Segment
 from rog_models.skills import SKILLS
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.resting import settle
-from rog_models.world.surroundings import EMPTY_FLOOR, Support, Surroundings
+from rog_models.world.surroundings import Support, Surroundings
 
 
 @pytest.mark.parametrize("seed", range(5))

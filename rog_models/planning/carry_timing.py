@@ -108,7 +108,7 @@ class CarryRoute:
         """Its anchor and rotation in every frame, and how far it has come to the carrying pose."""
         carrier, people, clock = self.carrier, person.double().numpy(), np.arange(len(person))
         gone, taken = arc_length(times.way[:, :2]).numpy(), (clock - times.lifts) / times.taking
-        freed = times.sets_off + np.searchsorted(gone, self.first.back - 0.03)
+        freed = times.sets_off + int(np.searchsorted(gone, self.first.back - 0.03))
         late = _eased((clock - max(freed, times.lifts + times.taking - 8)) / LATE_FRAMES)
         ends = [(self.first, taken, late)]
         if self.last is not None:

@@ -149,6 +149,7 @@ class CarryPlanner:
         step, supports = self.step, Supports(self.request.object.mesh, self.request.world)
         if step.spots is not None or not (step.action == PUT_DOWN or step.action in self.request.actions):
             return step.spots
+        radii: tuple[float, ...]
         if step.path is not None:  # Another step takes over there.
             middle, radii, below = self.request.world.in_world(on_floor(step.path[-1]))[:2], (0, 0.5, 1.0, 2.0), SILL
         elif step.action == PUT_DOWN:

@@ -25,7 +25,7 @@ from rog_models.planning.tuning import CARRYING, PLANNING, ROUTING
 from rog_models.planning.walks import person_router, walk
 from rog_models.request import Request
 from rog_models.segment import Segment
-from rog_models.signals import differences, dilated, ease, smoothed
+from rog_models.signals import differences, dilated, ease, looked_up, smoothed
 from rog_models.steps import Step
 from rog_models.world.clearance import FAR, sphere_gaps
 from rog_models.world.supports import Supports
@@ -112,7 +112,7 @@ class _Follower:
         if grasp.kind != "hang":
             corners = self._in_scene(self.request.object.shape.extremes.numpy())
             seen = turned((corners - grip[:, None])[..., :2], -heading[:, None])
-            fronts = np.interp(corners[..., 2].numpy() / height, *zip(*CARRYING.fronts, strict=True)) * height
+            fronts = looked_up(corners[..., 2].numpy() / height, CARRYING.fronts) * height
             fronts *= CARRYING.following_room
             reach = reach.maximum(
                 ((torch.from_numpy(fronts).float() - seen[..., 0]) * (corners[..., 2] < height)).amax(1)

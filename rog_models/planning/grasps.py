@@ -10,7 +10,6 @@ from functools import cached_property
 
 import numpy as np
 import torch
-import torch
 
 from rog_models.body.skeleton import DEFAULT_HEIGHT, PALM_DEPTH, PALMS, WRISTS
 from rog_models.body.weight import HEAVIEST_IN_ONE_HAND, MOST_SQUEEZE, strength
@@ -22,6 +21,7 @@ from rog_models.grasp import LEFT, RIGHT, Floats, Grasp, Kind
 from rog_models.motion import Motion
 from rog_models.planning.tuning import GRASPING
 from rog_models.request import Request
+from rog_models.signals import looked_up
 from rog_models.steps import Step
 
 _X, _Y, _Z = np.eye(3)
@@ -112,6 +112,7 @@ class Grasps:
         assert self.grips is not None
         nearest = self.solid.tree.query(self.grips)[1]
         points, normals = self.solid.points[nearest], self.solid.normals[nearest]
+        options: list[tuple[tuple[int, ...], float]]
         if len(points) == 2:
             across = math.atan2(*(points[0] - points[1])[1::-1])
             options = [((LEFT, RIGHT), across - math.pi / 2), ((RIGHT, LEFT), across + math.pi / 2)]
@@ -126,8 +127,8 @@ class Grasps:
             depth = grasp.palms[:, 0].mean() - self.shape.seen_from(yaw).bounds[0, 0].item()
             cost = 3 * depth - (grasp.normals * outwards).sum() + GRASPING.left_cost * (hands == (LEFT,))
             order = np.argsort(hands)
-            own = (part[order] for part in grasp[2:5])
-            found.append(Grasp("clamp", tuple(sorted(hands)), *own, 0.0, cost).turned(-yaw))  # type: ignore[call-arg]
+            palms, backs = grasp.palms[order], grasp.normals[order]
+            found.append(Grasp("clamp", tuple(sorted(hands)), palms, backs, 0 * backs, 0.0, cost).turned(-yaw))
         least = min(grasp.cost for grasp in found)
         return [grasp for grasp in found if grasp.cost < least + GRASPING.worst_given and self._is_allowed(grasp)]
 
@@ -164,7 +165,7 @@ class Grasps:
     def _at_level(self, grasp: Grasp, level: float) -> Grasp:
         """Dearer if the arm would have to come from above to a place that is high up."""
         from_above = 1.0 if grasp.kind == "hang" else float(grasp.normals[:, 2].mean().clip(0))
-        highest = np.interp(from_above, *zip(*GRASPING.highest_from_above, strict=True)) * self.height
+        highest = looked_up(from_above, GRASPING.highest_from_above) * self.height
         return grasp._replace(cost=grasp.cost + GRASPING.too_high_cost * max(level + grasp.palms[0, 2] - highest, 0))
 
     def _is_allowed(self, grasp: Grasp) -> bool:
@@ -309,8 +310,8 @@ class Grasps:
                     cost += 3 * max(palms[:, 0].mean() - near - GRASPING.deepest * self._size / 2, 0)
                     cost += 0.5 * (normals[:, [0, 2]].clip(0).sum() + (normals[:, 1] * (-1, 1)).clip(0).sum())
                     found.append(Grasp("clamp", (LEFT, RIGHT), palms, normals, 0 * palms, 0.0, cost).turned(-yaw))
-        found = [(grasp, self.solid.squeeze(grasp.palms)) for grasp in found]
-        held = [g._replace(cost=g.cost + GRASPING.squeeze_cost * s) for g, s in found if s < GRASPING.safe_squeeze]
+        tried = [(grasp, self.solid.squeeze(grasp.palms)) for grasp in found]
+        held = [g._replace(cost=g.cost + GRASPING.squeeze_cost * s) for g, s in tried if s < GRASPING.safe_squeeze]
         return sorted(held, key=_cost)[:2]
 
 

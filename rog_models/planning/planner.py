@@ -138,7 +138,8 @@ def _carry(request: Request, step: Step, previous: Motion | None, walker: Walker
 
 def _with_hands(request: Request, step: Step, routes: Routes, yaw: float, onset: Onset) -> tuple[Routes, Grasp | None]:
     """With the hands that are asked for, at the pace that the weight allows; and their grasp, if it is decided."""
-    skill, hands, grasp = request.actions[step.action].skill, HANDS, None
+    skill, grasp = request.actions[step.action].skill, None
+    hands: tuple[str, ...] = HANDS
     if not skill.carries and not onset.is_holding:
         grasps = grasps_for(request, step)
         grasp = grasps.pushing(yaw) or (None if skill.backwards else grasps.flat(yaw))

@@ -24,7 +24,7 @@ from rog_models.planning.router import YAWS, Router
 from rog_models.planning.tuning import CARRYING, ROUTING
 from rog_models.planning.walks import person_router
 from rog_models.request import Request
-from rog_models.signals import ease
+from rog_models.signals import ease, looked_up
 from rog_models.world.clearance import object_gaps, sphere_gaps
 
 
@@ -78,7 +78,7 @@ class Carrier:
         if self.kept is not None:
             return self.kept
         height, (x, y, z), top = self.request.height, self._grip, self._seen.bounds[1, 2].item()
-        reach, level = (np.interp(self.burden, (0, 1), own) for own in (CARRYING.palm_reaches, CARRYING.palm_heights))
+        reach, level = (a + self.burden * (b - a) for a, b in (CARRYING.palm_reaches, CARRYING.palm_heights))
         if self.overhead or self.grasp.kind == "hang":
             reach, level = CARRYING.overhead if self.overhead else CARRYING.hanging
         lifts = (level + np.linspace(0, CARRYING.bulky_raise, 8)) * height - z
@@ -250,7 +250,7 @@ class Carrier:
         if self.grasp.kind == "hang":
             return np.full_like(lifts, -np.inf)
         height = self.request.height
-        front = np.interp(lifts / height, *zip(*CARRYING.fronts, strict=True)) - CARRYING.closer * self.burden
+        front = looked_up(lifts / height, CARRYING.fronts) - CARRYING.closer * self.burden
         return front * height - self._seen.bounds[0, 0].item()
 
     def _hands_pass(self, people: Floats, spots: Floats) -> bool:

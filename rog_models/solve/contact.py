@@ -154,7 +154,7 @@ class ContactProblem:
         return collision.above(spheres, self.motion.anchor[every, 2:].numpy() * self._at_support(spheres, every))
 
     def _at_support(self, spheres: Spheres, every: slice) -> NDArray[np.bool_]:
-        """(T, N): those of a hand on a planned grip. The voxels are too coarse there; it stays over the object's base."""
+        """(T, N): those of a hand on a planned grip. The voxels are too coarse there, so it stays over the base."""
         is_near = (self.hands.closeness[every] > 0.2) & (self.motion.anchor[every, 2:] > SILL) & self.is_planned
         is_near &= self.motion.R_world_object[every, 2, 2:] > 0.99
         return (is_near.numpy()[:, :, None] & (spheres.bone == np.array(WRISTS)[:, None])).any(axis=1)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,7 +12,7 @@ from rog_models.geometry.rotations import about_z, composed, exp, inverted, log,
 from rog_models.geometry.shape import Shape
 from rog_models.motion import Motion
 from rog_models.segment import Segment
-from rog_models.signals import dilated, ease, smoothed
+from rog_models.signals import dilated, ease, looked_up, smoothed
 from rog_models.solve.balance import balance_of
 from rog_models.solve.contact import ContactProblem
 from rog_models.solve.gaze import looking
@@ -58,7 +57,7 @@ def _settled(rough: Motion, segment: Segment, world: Surroundings, retreat: floa
         motion = with_arm_hanging(motion, 1 - HANDS.index(on_object[0].site))
     if segment.grasp is not None and segment.grasp.kind == "clamp":  # To lean on a face, the feet go further back.
         apart = segment.grasp.palms[:, 0].mean() - motion.in_object(motion.pelvis[:, None])[:, 0, 0]
-        wanted = np.interp(segment.mass, *zip(*SOLVE.bracing, strict=True)) * body_height(motion.offsets.numpy())
+        wanted = looked_up(segment.mass, SOLVE.bracing) * body_height(motion.offsets.numpy())
         retreat += float(wanted - apart[motion.touching.amax(-1) > 0.5].mean().nan_to_num(float(wanted)))
     holding = smoothed(dilated(motion.touching.amax(-1), 12), 6)
     pelvis = motion.pelvis + retreat * holding[:, None] * motion.away

@@ -68,7 +68,7 @@ class Place:
             return given
         if not isinstance(given, Sequence | np.ndarray) or len(given) not in (2, 3):
             raise SceneError(f"A place must be a Place, (x, y) or (x, y, yaw); got {given!r:.60}.")
-        return cls(given[0], given[1], 0.0, *given[2:])
+        return cls(given[0], given[1], 0.0, given[2] if len(given) == 3 else None)
 
     @property
     def floor_pose(self) -> tuple[float, ...]:

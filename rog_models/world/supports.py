@@ -39,7 +39,7 @@ class Supports:
     mesh: ObjectMesh
     world: Surroundings
 
-    def spots(self, name: str, place: Place, near: Sequence[float] | None = None) -> Floats:
+    def spots(self, name: str, place: Place, near: Floats | None = None) -> Floats:
         """(K, 4): the one spot that a place gives, or the best few that it leaves open. `name` is for refusals."""
         part = self._part(name, place.on)
         if place.is_open:
@@ -95,7 +95,7 @@ class Supports:
         middle, size = self._base
         points = _laid(spots, middle + whole * BEARING * size * _CORNERS)
         heights = self._under(points.reshape(-1, 2), np.repeat(spots[:, 2], 5) + 2 * LEVEL, self.world.parts)
-        return (abs(heights.reshape(-1, 5) - spots[:, 2, None]) < LEVEL).all(axis=1)
+        return abs(heights.reshape(-1, 5) - spots[:, 2, None]).max(axis=1) < LEVEL
 
     def name_under(self, place: Place) -> str:
         points = _laid(
@@ -109,7 +109,7 @@ class Supports:
             raise SceneError(f"{name} is on {wanted!r:.80}, which is not another part of the world.")
         return part
 
-    def _free_spots(self, name: str, place: Place, part: Part, near: Sequence[float] | None) -> Floats:
+    def _free_spots(self, name: str, place: Place, part: Part, near: Floats | None) -> Floats:
         points = _level_points(part)
         points = points if math.isnan(place.z) else points[abs(points[:, 2] - place.z) <= SNAP]
         yaws = self._square_yaws(part) if place.yaw is None else [place.yaw]
@@ -140,7 +140,7 @@ class Supports:
         middle, size = self._base
         points = _laid(spots, middle + (size + 4 * GAP) * _CORNERS[1:]).reshape(-1, 2)
         heights = self._under(points, np.repeat(spots[:, 2], 4) + 2 * LEVEL, self.world.parts)
-        return (abs(heights.reshape(-1, 4) - spots[:, 2, None]) < LEVEL).all(axis=1)
+        return abs(heights.reshape(-1, 4) - spots[:, 2, None]).max(axis=1) < LEVEL
 
     def _is_free(self, spots: Floats, gap: float, above: float = 0.0) -> NDArray[np.bool_]:
         """(N,): whether no voxel is in the object's box, widened by a gap and made taller."""
@@ -160,7 +160,7 @@ class Supports:
         radii = REACHES + self.mesh.size[:2].min() / 2
         round_it = (radii[:, None, None] * np.c_[np.cos(angles), np.sin(angles)]).reshape(-1, 2)
         room = rooms(self.world.floor_plan(HIGHEST - 0.11), _laid(spots, round_it).reshape(-1, 2))
-        can_stand = (room.reshape(len(spots), len(radii), -1) > STANDING_ROOM).any(axis=2)
+        can_stand = room.reshape(len(spots), len(radii), -1).max(axis=2) > STANDING_ROOM
         return np.where(can_stand.any(axis=1), REACHES[can_stand.argmax(axis=1)], np.inf)
 
     def _under(self, points: Floats, below: float | Floats, parts: Sequence[Part]) -> Floats:

@@ -137,8 +137,9 @@ class Traffic:
                 raise SceneError(f"others must be a list of Planned(name, clip, start), at {FPS} frames a second.")
             if not isinstance(other.start, Real) or not abs(other.start) <= FARTHEST_START:
                 raise SceneError(f"{other.name!r:.80} starts at {other.start!r:.40} s; the limit is a day either way.")
-        self.gap, self.movers = gap, list(_movers(others, gap))
-        self.end = max((mover.start + len(mover.discs.radii) for mover in self.movers), default=0)  # All stand by then.
+        self.gap: float = gap
+        self.movers: list[Mover] = list(_movers(others, gap))
+        self.end: int = max((each.start + len(each.discs.radii) for each in self.movers), default=0)  # All stand then.
 
     def clashes(self, clip: Interaction, own: Sequence[Discs], delay: int = 0, stays: bool = True) -> Iterator[Clash]:
         """For a clip with its `own_discs`, begun so many frames late. If the person `stays`, also after its end."""

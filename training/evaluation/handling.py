@@ -36,7 +36,7 @@ def household_things(count: int, seed: int) -> dict[str, Thing]:
 
 def score_handling(rog: Synthesizer, objects: Mapping[str, Thing], each: int, seed: int) -> dict[str, Score]:
     """So many requests for each object, from one support that it fits to another, in a room of its own."""
-    scores = {}
+    scores: dict[str, Score] = {}
     for number, (name, thing) in enumerate(tqdm(objects.items(), "Handling", unit="object")):
         rng = np.random.default_rng([seed, number])
         (world, supports), size = room(rng), thing.mesh.extents
@@ -84,8 +84,8 @@ def ranges(scores: Sequence[Score]) -> dict[str, dict[str, float]]:
     table = {}
     for name in dict.fromkeys(name for score in scores for name in score):
         values = [score[name] for score in scores if not math.isnan(score.get(name, math.nan))] or [math.nan]
-        figures = len(values), np.mean(values), np.median(values), min(values), max(values)
-        table[name] = dict(zip(("requests", "mean", "median", "least", "most"), map(float, figures), strict=True))
+        figures = np.array([len(values), np.mean(values), np.median(values), min(values), max(values)])
+        table[name] = dict(zip(("requests", "mean", "median", "least", "most"), figures.tolist(), strict=True))
     return table
 
 

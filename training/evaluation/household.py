@@ -51,7 +51,7 @@ def _bucket(rng: Rng) -> Thing:
     return _with(_vessel(0.8 * radius, radius, height, 0.006), tube(bail, rng.uniform(0.004, 0.009)))
 
 
-def _case(rng: Rng, sizes: tuple[tuple[float, ...], ...]) -> Thing:
+def _case(rng: Rng, sizes: tuple[Sequence[float], Sequence[float]]) -> Thing:
     length, width, height = rng.uniform(*sizes)
     half, top = rng.uniform(0.06, 0.08), height + rng.uniform(0.04, 0.06)
     handle = tube([(-half, 0, height), (-half, 0, top), (half, 0, top), (half, 0, height)], rng.uniform(0.008, 0.013))
