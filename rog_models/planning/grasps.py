@@ -52,6 +52,8 @@ class Grasps:
             found = self._natural or list(self._anywhere(_SIDES))
         else:
             found = [*self._natural, *(grasp for yaw in self.shape.sides for grasp in self._clamps(yaw, level))]
+            if self._is_small and not self._natural:  # Where it lies among others, or far off, an edge will do.
+                found += [grasp._replace(cost=grasp.cost + GRASPING.edge_cost) for grasp in self._anywhere(_SIDES)]
         return sorted((self._at_level(grasp, level) for grasp in found if self._is_allowed(grasp)), key=_cost)
 
     def pushing(self, yaw: float) -> Grasp | None:
@@ -149,14 +151,18 @@ class Grasps:
         if self.mass < GRASPING.light * strength(self.height) and not found:
             found += self._by_side_handle()
             found += [*self._wrapped(), *self._from_above()]
-            is_small = self._extent.max() < GRASPING.small * self._size and self.mass < GRASPING.light / 3
-            if not found and is_small and self._extent[2] > GRASPING.lowest_palm:  # No finger gets under a flat thing.
+            is_flat = self._extent[2] <= GRASPING.lowest_palm  # No finger gets under it.
+            if not found and self._is_small and not is_flat:
                 found += self._anywhere(_SIDES)
         return list(filter(self._is_allowed, found))
 
     @cached_property
     def _extent(self) -> Floats:
         return self.shape.bounds.diff(dim=0)[0].double().numpy()
+
+    @property
+    def _is_small(self) -> bool:
+        return self._extent.max() < GRASPING.small * self._size and self.mass <= GRASPING.light / 3
 
     @property
     def _size(self) -> float:

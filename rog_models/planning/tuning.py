@@ -168,7 +168,7 @@ class GraspingTuning(NamedTuple):
 
     # What goes in one hand.
     light: float = 3.0  # Kilograms, without a handle to hang by.
-    small: float = 0.24
+    small: float = 0.26
     largest_cup: float = 0.55  # With a handle at its side.
     largest_with_handles: float = 2.0
     widest_wrap: tuple[float, float] = 0.14, 0.095  # Along the fingers, and between them and the thumb.
@@ -200,6 +200,7 @@ class GraspingTuning(NamedTuple):
     wrap_cost: float = -3.0
     askew_cost: float = 1.0  # For each radian off the line along which it slides.
     rail_reward: float = 0.5
+    edge_cost: float = 3.5
     overhand_cost: float = 2.0
     highest_from_above: tuple[tuple[float, float], ...] = (0.45, 1.04), (0.75, 0.88), (0.95, 0.88), (1.0, 0.6)
     too_high_cost: float = 40.0  # For each metre over that share of the height, for a hand that faces down so much.
