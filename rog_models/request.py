@@ -125,6 +125,7 @@ class Request:
             _leave_out(
                 "There is no object", object_at=object_at, hands=hands, grips=grips, mass=mass, object_path=object_path
             )
+        via = None if isinstance(via, list | tuple) and not via else via
         place = None if object_at is None else place_of("object_at", object_at)
         poses = None if object_path is None else object_poses_of(object_path)
         if poses is not None:

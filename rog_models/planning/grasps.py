@@ -147,7 +147,13 @@ class Grasps:
         """Those that the object is made for, or small enough for."""
         if self._extent.max() > GRASPING.largest_with_handles:
             return []
-        found = [*self._hanging(), *(grasp for yaw in self.shape.sides if (grasp := self._two_handles(yaw)))]
+        yaws, bars = list(self.shape.sides), self.solid.bars
+        if len(bars.radii):  # A round thing has no sides, but its handles lie opposite each other.
+            offsets = (bars.centres - self.solid.centre)[:, :2]
+            x, y = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
+            across = math.atan2(y, x)
+            yaws += [across, across + math.pi] * (abs(math.remainder(across - yaws[0], math.pi / 2)) > 0.1)
+        found = [*self._hanging(), *(grasp for yaw in yaws if (grasp := self._two_handles(yaw)))]
         if self.mass < GRASPING.light * strength(self.height) and not found:
             found += self._by_side_handle()
             found += [*self._wrapped(), *self._from_above()]
@@ -208,7 +214,8 @@ class Grasps:
     def _two_handles(self, yaw: float) -> Grasp | None:
         """By a level bar at either side, above the centre of mass."""
         bars, centre = self._bars(yaw), _seen(self.solid.centre, yaw)
-        (x, y, z), (low, high) = (bars.centres - centre).T, self.shape.sides[yaw].bounds[:, 1].numpy() - centre[1]
+        (x, y, z), across = (bars.centres - centre).T, _seen(self.solid.points[::8], yaw)[:, 1] - centre[1]
+        low, high = across.min(), across.max()
         if high - low > 2 * GRASPING.widest * self._size or not len(x):
             return None
         is_handle = (abs(bars.axes[:, 0]) > 0.85) & (abs(x) < GRASPING.rail_depth / 2) & (z > -0.01)
@@ -301,6 +308,8 @@ class Grasps:
         (near, right, _), (_, left, top) = seen.bounds.tolist()
         handy = float(np.clip(GRASPING.handy * self.height - level, min(0.3 * top, 0.1), 0.8 * top))
         handy = min(handy, GRASPING.handy * self.height)
+        if level > GRASPING.high_levels[0] * self.height:  # The arms come up over the edge, and need room there.
+            handy = max(handy, min(0.7 * top, GRASPING.over_edge, GRASPING.stretched * self.height - level))
         deepest = np.interp(level / self.height, GRASPING.high_levels, (GRASPING.deepest, GRASPING.hand_width / 3))
         depths = dict.fromkeys(min(centre[0], near + share * deepest * self._size) for share in (1, 0.6))
         found, spread = [], GRASPING.rail_spread * self._size

@@ -87,7 +87,8 @@ class Carrier:
         ahead = np.maximum(reach * height - x, self._nearest(lifts))
         # What is bulky goes higher, over the knees and nearer to the shoulders, until the back need not bend.
         stretch = np.hypot(ahead + x, lifts + z - CARRYING.shoulders * height).clip(CARRYING.arms * height)
-        best = 0 if self.overhead or self.grasp.kind == "hang" else stretch.argmin()
+        costs = stretch + self.burden * ahead + CARRYING.raising_cost * lifts  # What is heavy goes against the belly.
+        best = 0 if self.overhead or self.grasp.kind == "hang" else costs.argmin()
         return np.array([ahead[best], self.aside - y, lifts[best], -self.grasp.yaw])
 
     @cached_property

@@ -190,7 +190,9 @@ class GraspingTuning(NamedTuple):
     # Clamping.
     handy: float = 0.47  # The best height for the hands, as a share of the body's.
     deepest: float = 0.32  # From the near face.
-    high_levels: tuple[float, float] = 0.85, 1.0  # Of supports, as shares of the height: the hands go ever nearer.
+    high_levels: tuple[float, float] = 0.78, 0.95  # Of supports, as shares of the height: the hands go ever nearer.
+    over_edge: float = 0.16  # The best height for the hands over such a support,
+    stretched: float = 1.13  # if that is not over this share of the height.
     easy_width: float = 0.3  # From the middle to each hand,
     widest: float = 0.55  # and at most.
     facing_reward: float = 0.07  # Metres, for a surface that faces the palm.
@@ -223,6 +225,7 @@ class CarryingTuning(NamedTuple):
     shoulders: float = 0.82
     arms: float = 0.33  # From a shoulder to its palm, with the elbow a little bent.
     bulky_raise: float = 0.14  # At most.
+    raising_cost: float = 0.15  # For each metre, against one of stretching.
     overhead: tuple[float, float] = 0.12, 1.03  # The palms' reach and height.
     hanging: tuple[float, float] = 0.02, 0.445
     aside: float = 0.1  # Of one hand, in front.

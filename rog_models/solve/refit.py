@@ -31,5 +31,5 @@ def refit(clip: Interaction, rest_offsets: ArrayLike) -> Interaction:
         raise QualityError(f"This clip does not suit that body ({'; '.join(found)}). Generate a new one for it.")
     key_points = torch.tensor(clip.key_points - clip.object_anchor)
     about = {"command": clip.command, "seed": clip.seed, "actions": clip.actions, "quality": quality}
-    about |= {name: getattr(clip, name) for name in ("action_starts", "part", "part_origin")}
+    about |= {name: getattr(clip, name) for name in ("action_starts", "part", "part_origin", "mass")}
     return prepared.interaction(solved, key_points, **about).among(clip.others)
