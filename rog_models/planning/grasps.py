@@ -300,6 +300,7 @@ class Grasps:
                     grasp = Grasp("pinch", (hand,), palm[None], normal[None], 0 * palm[None], 0.0).turned(-yaw)
                     if (squeeze := self.solid.squeeze(grasp.palms)) < GRASPING.safe_squeeze:
                         cost = GRASPING.squeeze_cost * squeeze + GRASPING.left_cost * (hand == LEFT)
+                        cost += GRASPING.bent_wrist_cost * max(-normal[0] - 0.6, 0)
                         yield grasp._replace(cost=cost + GRASPING.wrap_cost)
 
     def _clamps(self, yaw: float, level: float) -> list[Grasp]:
@@ -380,7 +381,9 @@ def _palm_near(shape: Shape, wanted: Floats | tuple[float, ...], facing: Floats)
     wanted = np.maximum(wanted, (-np.inf, -np.inf, GRASPING.lowest_palm))
     best = (np.linalg.norm(points - wanted, axis=1) - GRASPING.facing_reward * normals @ facing).argmin()
     lack = max(GRASPING.lowest_palm - points[best, 2], 0)
-    normal = _unit(normals[best] + _Z * lack / PALM_DEPTH)
+    normal = normals[best] + _Z * lack / PALM_DEPTH
+    normal[2] = max(normal[2], -np.interp(points[best, 2], GRASPING.room_beneath, (0, 1)))
+    normal = _unit(normal)
     return points[best] + PALM_DEPTH * normal, normal
 
 

@@ -149,7 +149,7 @@ class Carrier:
         allowed = -np.inf if np.allclose(stand.spot[:3], self.request.first_spot[:3], atol=1e-3) else -ROUTING.graze
         for order, clear in product(orders, CARRYING.clears if rests else (0.0,)):
             tried = stand._replace(order=order, clear=clear, back=back if steps_back or not order.raising else 0.0)
-            own = self.transfer(tried, np.linspace(0, 1, 9), np.zeros(9))
+            own = self.transfer(tried, np.linspace(0, 1, 17), np.zeros(17))
             people = np.r_[np.tile(stand.person, (len(own), 1)), tried.exit[2::3]]
             own = np.r_[own, np.tile(own[-1], (len(people) - len(own), 1))]
             spots = spots_of(people, own)
@@ -157,7 +157,7 @@ class Carrier:
             if (
                 gaps[1:].min() > min(gaps[0], 0) - ROUTING.graze / 3
                 and gaps[0] > allowed
-                and self._hands_pass(people[4:], spots[4:])
+                and self._hands_pass(people[8:], spots[8:])
             ):
                 return tried if order.raising or is_free.any() else None
         return None

@@ -174,6 +174,7 @@ class GraspingTuning(NamedTuple):
     widest_wrap: tuple[float, float] = 0.14, 0.095  # Along the fingers, and between them and the thumb.
     widest_pinch: float = 0.13
     lowest_palm: float = 0.05  # Over the support, when the hand is on its side.
+    room_beneath: tuple[float, float] = 0.08, 0.2  # Between these heights, a hand comes to fit under a grip.
     hand_width: float = 0.09
     # Handles.
     hanging_slant: float = 0.15  # Radians by which a handle may be off the plumb line of the centre of mass.
@@ -203,6 +204,7 @@ class GraspingTuning(NamedTuple):
     askew_cost: float = 1.0  # For each radian off the line along which it slides.
     rail_reward: float = 0.5
     edge_cost: float = 3.5
+    bent_wrist_cost: float = 3.0  # For a palm that faces straight ahead.
     overhand_cost: float = 2.0
     highest_from_above: tuple[tuple[float, float], ...] = (0.45, 1.04), (0.75, 0.88), (0.95, 0.88), (1.0, 0.6)
     too_high_cost: float = 40.0  # For each metre over that share of the height, for a hand that faces down so much.

@@ -22,7 +22,7 @@ from rog_models.geometry.rotations import about_z, composed, exp, inverted, log,
 from rog_models.geometry.voxels import SILL
 from rog_models.grasp import Carry, Grasp
 from rog_models.motion import Motion
-from rog_models.signals import ease, smoothed
+from rog_models.signals import ease, looked_up, smoothed
 from rog_models.solve import terms
 from rog_models.solve.ik import solve_body
 from rog_models.solve.residuals import Term
@@ -30,6 +30,7 @@ from rog_models.solve.tuning import SOLVE
 
 _ARMS = [[13 + hand, SHOULDERS[hand], ELBOWS[hand], WRISTS[hand]] for hand in range(2)]
 _OTHER_SIDE, _FLIP = list(MIRRORED[:-2]), torch.tensor([-1.0, 1.0, -1.0])
+_OVER_EDGE = (0.62, 0), (0.72, 1), (0.95, 1), (1.05, 0)  # For the palms' height, as a share of the body's.
 _HANGING = torch.tensor([[-0.25, 0, 0], [-1.1, 0.1, -0.05], [0, 0, -0.35], [0, 0, 0]])  # The left arm's joints.
 
 
@@ -72,7 +73,10 @@ def handling(walk: Motion, person: Tensor, carry: Carry, grasp: Grasp, postures:
     reaching = terms.joints_at(
         [PALMS[hand] for hand in hands], palms, SOLVE.reach_weight * ease(4 * engaged)[:, None].expand(-1, len(hands))
     )
-    return _on_feet(motion, walk, engaged * ease((level - SOLVE.tiptoe[0]) / SOLVE.tiptoe[1]), reaching)
+    is_over_edge = looked_up(level.numpy(), _OVER_EDGE) * ((reach.numpy() - 0.18) / 0.06).clip(0, 1)
+    is_over_edge = smoothed(torch.from_numpy(is_over_edge).float() * (1 - carry.carried) * engaged**2, 3)
+    tiptoe = engaged * ease((level - SOLVE.tiptoe[0]) / SOLVE.tiptoe[1])
+    return _on_feet(motion, walk, tiptoe, [reaching, _elbows_out(motion, hands, palms, person, is_over_edge)])
 
 
 def with_arm_hanging(motion: Motion, hand: int) -> Motion:
@@ -112,6 +116,15 @@ def _reaching(motion: Motion, walk: Motion, person: Tensor, carry: Carry, grasp:
     return _moved(person[:, None], smoothed(own - wanted, 1.5) + wanted)
 
 
+def _elbows_out(motion: Motion, hands: list[int], palms: Tensor, person: Tensor, share: Tensor) -> Term:
+    """At about the shoulders' height, an elbow that hung as usual would be under the shelf that its hand is on."""
+    elbows = motion.joints[:, [SHOULDERS[hand] for hand in hands]].lerp(palms, 0.45)
+    elbows += 0.12 * about_z(person[:, 2])[:, None, :, 1] * (1 - 2 * torch.tensor(hands))[:, None]
+    elbows[..., 2] = elbows[..., 2].maximum(palms[..., 2])
+    weight = SOLVE.reach_weight / 2 * share[:, None].expand(-1, len(hands))
+    return terms.joints_at([ELBOWS[hand] for hand in hands], elbows, weight)
+
+
 def _moved(poses: Tensor, points: Tensor) -> Tensor:
     """(T, N, 3) points, carried along by (T, 1, 3) floor poses."""
     return torch.cat([turned(points[..., :2], poses[..., 2]) + poses[..., :2], points[..., 2:]], -1)
@@ -129,7 +142,7 @@ def _turned_towards(R: Tensor, other: Tensor, share: Tensor | float) -> Tensor:
     return exp(share * log(other @ R.mT)) @ R
 
 
-def _on_feet(motion: Motion, walk: Motion, tiptoe: Tensor, reaching: Term) -> Motion:
+def _on_feet(motion: Motion, walk: Motion, tiptoe: Tensor, arms: list[Term]) -> Motion:
     """With the feet where the walk has them, and the heels raised by a (T,) share."""
     pitch = SOLVE.tiptoe_pitch * tiptoe * smoothed(walk.planted.amin(-1), 4) ** 2
     R_world_foot = walk.R_world_bone[:, ANKLES]
@@ -138,4 +151,4 @@ def _on_feet(motion: Motion, walk: Motion, tiptoe: Tensor, reaching: Term) -> Mo
     weight = torch.ones(len(motion), 2)
     toes = terms.joints_at(TOES, walk.joints[:, TOES], SOLVE.toe_weights[1] * weight)
     soles = terms.feet_turned(raised, SOLVE.sole_weights[1] * weight)
-    return solve_body(replace(motion, pelvis=motion.pelvis + lift), [toes, soles, reaching], 4, blur=1.0)
+    return solve_body(replace(motion, pelvis=motion.pelvis + lift), [toes, soles, *arms], 4, blur=1.0)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from rog_models.geometry.coarse import Mesh, simplified
+from rog_models.geometry.mesh import MAX_SIZE
 from rog_models.geometry.voxels import SILL
 from rog_models.world.floor_plan import rooms
 from rog_models.world.part import Part
 
-CUT = 1.0  # Metres. A part that is taller than `TALLEST` is cut off here.
+CUT = 1.0  # Metres. A wall that is taller than `TALLEST` is cut off here.
 TALLEST = 1.3
 THICKEST_WALL = 0.3
 MOST_TRIANGLES = 20_000  # Of one part.
@@ -20,7 +21,9 @@ def cutaway(part: Part, most_triangles: int = MOST_TRIANGLES) -> Mesh:
         return vertices[:0], faces[:0]
     heights = vertices[:, 2][faces]
     kept = heights.max(axis=1) > SILL
-    if part.bounds[1, 2] > TALLEST:
+    size = part.mesh.size
+    is_furniture = size.max() <= MAX_SIZE and size[:2].min() > THICKEST_WALL  # An object may stand on it.
+    if part.bounds[1, 2] > TALLEST and not is_furniture:
         corners = vertices[faces]  # Of what lies above the cut, only the walls' tops stay, to close them.
         probes = np.concatenate([(corners + np.roll(corners, 1, axis=1)) / 2, corners.mean(axis=1, keepdims=True)], 1)
         is_top = (rooms(plan, probes.reshape(-1, 3)) < THICKEST_WALL / 2).reshape(-1, 4).all(axis=1)
