@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rog_models.errors import (
     CommandError,
+    GripError,
     InputError,
     MeshError,
     NoPathError,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CommandError",
+    "GripError",
     "InputError",
     "Interaction",
     "MeshError",

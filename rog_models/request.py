@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,38 +13,33 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from rog_models.body.postures import Postures
-from rog_models.body.skeleton import FPS, body_height
+from rog_models.body.skeleton import body_height
 from rog_models.errors import NoPathError, SceneError
-from rog_models.geometry.paths import arc_length, smooth_path
 from rog_models.geometry.rotations import inverted, turned, yaw_of
 from rog_models.geometry.voxels import SILL
 from rog_models.interaction import Interaction
 from rog_models.load import grips_on, lifts, mass_of, with_hands, with_holding, within_strength
 from rog_models.motion import Motion
 from rog_models.options import (
-    LONGEST_DURATION,
     FloorPose,
     body_offsets,
     checked_pace,
-    finite_number,
     object_poses_of,
     place_of,
     pose_of,
-    waypoints_of,
 )
 from rog_models.prepared import NO_OBJECT, PreparedObject
 from rog_models.setting import Setting
+from rog_models.shares import with_duration, with_routes
 from rog_models.skills import Action
-from rog_models.steps import HOLD, HOLD_OUT, HOLDING, LOCOMOTION, PICK_UP, PUT_DOWN, STAND, WALK, Step
+from rog_models.steps import HOLD, HOLDING, LOCOMOTION, PICK_UP, PUT_DOWN, Step
 from rog_models.world.floor_plan import rooms
 from rog_models.world.part import Part, Place
-from rog_models.world.supports import SNAP, Supports
+from rog_models.world.supports import SNAP
 from rog_models.world.surroundings import EMPTY_FLOOR, Surroundings
 from rog_models.world.world import World
 
 NEAREST_PERSON = 0.2  # Metres from the object's footprint.
-WALK_ON = 1.0, 4.0  # Of a duration, the seconds a metre and the seconds more that are left for walking to person_goal.
-WINDING = 2.0  # In a world, that walk may be so many times as long as the straight line.
 STANDING_ROOM = 0.1  # Metres from a person's first place to a part, at least.
 
 
@@ -164,9 +158,9 @@ class Request:
         )
         steps = request._with_load(with_hands(steps, hands), poses, has_goal=goal is not None or via is not None)
         steps = with_holding(steps, actions, after.actions if after and request._is_in_the_air(after) else None)
-        steps = request._with_routes(steps, () if via is None else via, goal, person_goal)
+        steps = with_routes(request, steps, () if via is None else via, goal, person_goal)
         request._check_weights(steps)
-        steps = request._with_duration([replace(step, pace=checked_pace(pace)) for step in steps], duration)
+        steps = with_duration(request, [replace(step, pace=checked_pace(pace)) for step in steps], duration)
         return replace(request, steps=(*request._putting_down(after, steps[0]), *steps))
 
     @cached_property
@@ -199,7 +193,7 @@ class Request:
         """With the person at a floor pose of the world. Without a heading, they face the object."""
         if self.object is NO_OBJECT:
             return replace(self, T_world_scene=pose.nan_to_num(), person=0 * pose)  # An open yaw stays NaN.
-        pose = self._in_scene(pose)
+        pose = self.in_scene(pose)
         self._check_gap("person_at", pose, NEAREST_PERSON)
         return replace(self, person=pose.nan_to_num(math.atan2(-pose[1], -pose[0])))
 
@@ -238,58 +232,9 @@ class Request:
                 f"{name} is {where} the object's footprint; it must be {nearest} to {farthest:g} m from it."
             )
 
-    def _in_scene(self, poses: Tensor) -> Tensor:
+    def in_scene(self, poses: Tensor) -> Tensor:
         offset = poses - self.T_world_scene  # First, so that no digits are lost far from the origin.
         return torch.cat([turned(offset[..., :2], -self.T_world_scene[2]), offset[..., 2:]], -1)
-
-    def _with_routes(
-        self, steps: Sequence[Step], via: Sequence[FloorPose], goal: FloorPose | None, person_goal: FloorPose | None
-    ) -> list[Step]:
-        """The waypoints are the object's if it is handled, and else the person's. `person_goal` ends a walk."""
-        steps, poses = list(steps), self._in_scene(waypoints_of(via))
-        handling = [i for i, step in enumerate(steps) if self._moves_object(step)]
-        if goal is not None and not handling:
-            raise SceneError("goal is where the object ends, and this command moves none; give a person_goal instead.")
-        if handling:
-            if goal is not None:
-                spots = self._goal_spots(steps[handling[-1]], place_of("goal", goal))
-                steps[handling[-1]] = replace(steps[handling[-1]], spots=spots)
-                poses = torch.cat([poses, self._in_scene(torch.from_numpy(spots[:1, [0, 1, 3]]).float())])
-            for index, step in zip(handling, self._moving([steps[index] for index in handling], poses), strict=True):
-                steps[index] = step
-            start, poses = poses[-1:, :2].sum(0), poses[:0]
-        else:
-            start = torch.zeros(2) if self.person is None else self.person[:2].nan_to_num()
-        if person_goal is not None:
-            poses = torch.cat([poses, self._in_scene(pose_of("person_goal", person_goal))[None]])
-        if len(poses):
-            walks = [i for i, step in enumerate(steps) if step.action == WALK and i > max(handling, default=-1)]
-            if not walks and all(step.action == STAND for step in steps):
-                raise SceneError("The command is only to stand; leave out via and person_goal, or ask for a walk.")
-            self._check_length("person_goal", torch.cat([start[None], poses[:, :2]]))
-            ends_held = steps[-1].action in (PICK_UP, HOLD, HOLD_OUT) or (
-                steps[-1].is_held and steps[-1].action == STAND
-            )
-            steps += [] if walks else [Step(WALK, is_implied=True, is_held=ends_held)]
-            last = walks[-1] if walks else -1
-            steps[last] = replace(steps[last], via=poses[:, :2], goal_yaw=_yaw(poses[-1]))
-        return steps
-
-    def _moves_object(self, step: Step) -> bool:
-        """Whether the waypoints and the goal are for this step."""
-        return (step.action in self.actions or step.action in (PUT_DOWN, HOLD_OUT)) and not step.is_implied
-
-    def _goal_spots(self, step: Step, goal: Place) -> NDArray[np.float64]:
-        """(K, 4), as in a `Step`. Only what is held out may end in mid-air."""
-        if step.action == HOLD_OUT:
-            if goal.on is not None or goal.z <= SNAP:
-                raise SceneError("To hold the object out, the goal is a place in the air: Place(x, y, z).")
-            spots = np.array([[goal.x, goal.y, goal.z, goal.yaw or 0]], float)
-        else:
-            spots = Supports(self.object.mesh, self.world).spots("goal", goal, self.first_spot)
-        if spots[0, 2] > 0 and not lifts(step, self.actions):
-            raise SceneError(f"goal is {spots[0, 2]:.2f} m up, and to {step.action} the object leaves it on the floor.")
-        return spots if goal.yaw is not None else spots * (1, 1, 1, np.nan)
 
     def _with_load(self, steps: Sequence[Step], poses: NDArray[np.float64] | None, has_goal: bool) -> list[Step]:
         """With what the scene makes of the words: "pick it up" with a goal is a lift, and a heavy thing is pushed."""
@@ -320,45 +265,6 @@ class Request:
         is_held = self.previous is not None and self.previous.ends_holding and self.postures is not None
         return is_held and lifts(Step(last), self.actions)
 
-    def _moving(self, steps: Sequence[Step], poses: Tensor) -> Sequence[Step]:
-        """The steps with equal shares of a smooth path from the object's start through (N, 3) poses."""
-        if not len(poses):
-            return steps
-        points = torch.cat([torch.zeros(1, 2), poses[:, :2]])
-        self._check_length("The goal", points)
-        path = smooth_path(points, least=8 * len(steps))
-        steps = [replace(step, path=path[first : last + 1]) for step, first, last in _shares(steps, len(path))]
-        steps = _with_waypoints(steps, points) if self.world.parts or len(steps) == 1 else steps
-        for step in steps:
-            if step.action in self.actions:
-                _check_goal(step, self.actions[step.action])
-        return [*steps[:-1], replace(steps[-1], goal_yaw=_yaw(poses[-1]))]
-
-    def _check_length(self, name: str, points: Tensor) -> None:
-        _, farthest, longest = self.limits
-        if (distance := (points[-1] - points[0]).norm()) > farthest + 1e-3:
-            raise SceneError(f"{name} is {distance:.2f} m from the start; the limit is {farthest:g} m.")
-        if (length := arc_length(points)[-1]) > 1.001 * longest:
-            raise SceneError(f"The way through the waypoints is {length:.1f} m long; the limit is {longest:g} m.")
-
-    def _with_duration(self, steps: Sequence[Step], duration: float | None) -> Sequence[Step]:
-        """The steps with equal shares of the seconds. The planner checks their range, which depends on the path."""
-        if duration is None:
-            return steps
-        if finite_number("duration", duration) > LONGEST_DURATION:
-            raise SceneError(f"The duration is {duration:g} s; the limit is {LONGEST_DURATION} s.")
-        frames, implied, last = round(max(duration, 0) * FPS) + 1, [], steps[-1]
-        if last.is_implied and last.via is not None:
-            ends = [torch.zeros(2), *(step.path[-1] for step in steps if step.path is not None)]
-            metres = (last.via[-1] - ends[-1]).norm().item() * (WINDING if self.world.parts else 1)
-            seconds = WALK_ON[0] * metres / last.pace + WALK_ON[1]
-            steps, implied = steps[:-1], [replace(last, frames=round(seconds * FPS) + 1)]
-            frames = max(frames - round(seconds * FPS), 1)
-        steps = [replace(step, frames=stop - start + 1) for step, start, stop in _shares(steps, frames)]
-        if any(step.action == STAND and (step.frames or 0) <= FPS / 2 for step in steps):
-            raise SceneError("The duration leaves under half a second to stand.")
-        return [*steps, *implied]
-
     def _putting_down(self, after: Interaction | None, first: Step) -> list[Step]:
         """If the person holds the object and is now to do something else, the step that ends what they were doing."""
         if after is None or self.previous is None or not self.previous.ends_holding or first.is_held:
@@ -374,33 +280,3 @@ class Request:
 def _leave_out(reason: str, **options: object) -> None:
     if names := [name for name, value in options.items() if value is not None]:
         raise SceneError(f"{reason}; leave out {names[0]}.")
-
-
-def _yaw(pose: Tensor) -> float | None:
-    return None if pose[2].isnan() else pose[2].item()
-
-
-def _shares(steps: Sequence[Step], count: int) -> list[tuple[Step, int, int]]:
-    """Each step with its first and last of `count` indices. Neighbours share one."""
-    ends = pairwise(index * (count - 1) // len(steps) for index in range(len(steps) + 1))
-    return [(step, first, last) for step, (first, last) in zip(steps, ends, strict=True)]
-
-
-def _with_waypoints(steps: Sequence[Step], points: Tensor) -> list[Step]:
-    """Each step with the waypoints in its share of the way. One that has none goes a part of the way to the next."""
-    along = arc_length(points)[1:]
-    owners = ((along / along[-1].clamp_min(1e-6) * len(steps)).ceil() - 1).clamp(0, len(steps) - 1).long()
-    owners[-1], routed = len(steps) - 1, []
-    for index, step in enumerate(steps):
-        owner = int(owners[owners >= index][0])
-        own = points[1:][owners == owner]
-        routed.append(replace(step, via=own if owner == index else own[:1], share=1 / (owner - index + 1)))
-    return routed
-
-
-def _check_goal(step: Step, action: Action) -> None:
-    if step.path is not None and (length := arc_length(step.path)[-1]) < action.skill.shortest_move:
-        raise SceneError(
-            f"The goal contradicts the command: to {step.action} the object is to move it at least "
-            f"{action.skill.shortest_move} m, and its way is {length:.2f} m."
-        )

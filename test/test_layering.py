@@ -16,7 +16,7 @@ LAYERS = [
     | {"datafile"},
     {"mesh_io"},
     {"geometry", "signals", "body", "interaction", "timeline"},
-    {"motion", "contacts", "world", "segment", "prepared", "setting", "options", "request", "grasp", "load"},
+    {"motion", "contacts", "world", "segment", "prepared", "setting", "options", "request", "shares", "grasp", "load"},
     STAGES,
     {"pipeline"},
     {"synthesizer"},

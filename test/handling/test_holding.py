@@ -1,10 +1,15 @@
 """Picking up, holding, walking on, putting down and handing over."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from rog_models import CommandError, Place, SceneError
 from rog_models.gate import faults
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +83,9 @@ def test_what_makes_no_sense_for_the_hands_is_refused(rog, parcel, held):
         rog.generate(parcel, "put it down", after=held, hands="left")
     with pytest.raises(CommandError):
         rog.generate(parcel, "pick up the box and put the chair down")
+
+
+def test_the_example_in_the_docs_hands_a_can_over():
+    (code,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/handling.md").read_text(), re.M | re.S)
+    exec(code, names := {})
+    assert names["given"].anchor_path[-1] == pytest.approx([0, 1, 1.1], abs=0.02)
