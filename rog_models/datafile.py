@@ -21,13 +21,13 @@ class _TextLoader(yaml.BaseLoader):
         return _unique(self.construct_pairs(node, deep))
 
 
-def read_data(path: Path, kind: Any) -> Any:
+def read_data(path: Path, kind: Any, most_bytes: int = MAX_FILE_BYTES) -> Any:
     """A JSON or YAML file's content, as the type `kind`."""
     try:
         if path.suffix.lower() not in (".json", ".yaml", ".yml"):
             raise InputError("its name must end in .json, .yaml or .yml.")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB.")
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"it is larger than {most_bytes >> 20} MiB.")
         data, is_json = path.read_bytes(), path.suffix.lower() == ".json"
         if not data.strip():
             raise InputError("it is empty.")

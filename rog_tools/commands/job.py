@@ -1,7 +1,7 @@
 """A job: the options of one `rog generate`, from the command line or from an entry of a job list."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,8 +14,9 @@ from rog_models.interaction import Interaction
 from rog_models.language.locomotion import needs_no_object
 from rog_tools.commands.options import BodyOptions, Outputs, WorldOptions
 from rog_tools.commands.outputs import check_outputs
-from rog_tools.commands.robot import RobotOptions, write_for_robot
+from rog_tools.commands.robot import RobotOptions, robot_note, write_for_robot
 from rog_tools.export import EngineOptions, export, fitted
+from rog_tools.summary import one_line, summary
 
 if TYPE_CHECKING:
     from rog_models.synthesizer import Synthesizer
@@ -150,6 +151,15 @@ class Job(BodyOptions, WorldOptions, EngineOptions, RobotOptions):
                 progress(f"writing {path.name}", 1)
                 export(clip, path, body, self.shown_in(path, world), self)
         return clips
+
+    def summary(self, clips: Sequence[Interaction]) -> str:
+        """A few lines for each of its results."""
+        paragraphs = []
+        for variation, clip in enumerate(clips):
+            lines = summary(clip) | {"wrote": one_line(", ".join(map(str, self.files(variation))))}
+            lines |= {"robot": robot_note(self.world)} if self.robot else {}
+            paragraphs.append("".join(f"{name:<11}{text}\n" for name, text in lines.items()))
+        return "\n".join(paragraphs)
 
 
 def _place(name: str, pose: tuple[float, ...], z: float | None, on: str | None) -> "Place | tuple[float, ...] | None":
