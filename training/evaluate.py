@@ -107,10 +107,8 @@ def evaluate(
 def _things(
     rog: Synthesizer, data: Path | None, files: tuple[Path, ...], part: Part, count: int, each: int
 ) -> dict[str, Any]:
-    seed, meshes = 1 if part == "validation" else 1000, {file.stem: rog.prepare(file).mesh for file in files}
-    given = {
-        name: Thing(Trimesh(mesh.vertices, mesh.faces, process=False), None, "move it") for name, mesh in meshes.items()
-    }
+    seed, meshes = 1 if part == "validation" else 1000, {file: rog.prepare(file).mesh for file in files}
+    given = {file.stem: Thing(Trimesh(own.vertices, own.faces), None, "move it", file) for file, own in meshes.items()}
     scores = {"handling": score_handling(rog, household_things(count, seed) | given, each, seed)}
     if data:
         training = read_clips(data, "train")

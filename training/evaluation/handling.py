@@ -49,7 +49,7 @@ def score_handling(rog: Synthesizer, objects: Mapping[str, Thing], each: int, se
             label = f"{name}: {start.on or 'floor'} {start.z:.2f} to {goal.on or 'floor'} {goal.z:.2f}, {len(scores)}"
             options = {"object_at": start, "goal": goal, "person_at": (0, -1.4), "height": rng.uniform(1.65, 1.9)}
             try:
-                clip = rog.generate(thing.mesh, thing.command, world=world, seed=len(scores), **options)
+                clip = rog.generate(thing.file or thing.mesh, thing.command, world=world, seed=len(scores), **options)
             except InputError as refusal:
                 tqdm.write(f"{label}: {refusal}")
                 scores[label] = {"done": 0.0}

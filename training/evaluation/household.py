@@ -5,6 +5,7 @@ None of them is trained on. Each knows where its handle is, so that a grasp can 
 
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ class Thing(NamedTuple):
     mesh: Trimesh
     handle: Trimesh | None = None  # The part of the mesh by which anyone would take it.
     command: str = "carry it"
+    file: Path | None = None  # If it came from one, which knows its own up axis.
 
 
 def tube(points: Sequence[Sequence[float]] | np.ndarray, radius: float) -> Trimesh:
