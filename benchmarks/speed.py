@@ -44,6 +44,7 @@ def speed(
     onnx: bool = True,
     random_clip: bool = False,
     prepared: Path | None = None,
+    layers: int = 0,
 ) -> None:
     """Print each path's median and 99th percentile in milliseconds a clip, the stages, and the memory.
 
@@ -55,6 +56,7 @@ def speed(
         onnx: Time the ONNX back end too.
         random_clip: Give CLIP's text tower random weights, for a machine that lacks the real ones.
         prepared: A file for the prepared chair. Once it is written, a machine with no mesh library can read it.
+        layers: Of each network, in place of the paper's, to try the benchmark itself out.
     """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -64,7 +66,7 @@ def speed(
             stack.enter_context(stand_ins.random_clip(folder / "clip.safetensors"))
         if sizes == "paper":
             print("The networks have the paper's sizes and random weights, and the quality gate is off.")
-            weights = stack.enter_context(stand_ins.random_paper_weights(folder / "weights"))
+            weights = stack.enter_context(stand_ins.random_paper_weights(folder / "weights", layers))
 
         def timer(**options: Any) -> _Timer:
             return _Timer(Synthesizer(weights, device, **options), chair)

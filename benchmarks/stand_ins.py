@@ -2,7 +2,8 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from unittest import mock
 
 import torch
 from safetensors.torch import load_file, save_file
+from torch import Tensor
 
 from rog_models import CommandError, pipeline
 from rog_models.body.skeleton import BONES, default_offsets, rest_positions
@@ -50,14 +52,19 @@ def demo_chair(file: Path) -> PreparedObject:
     return PreparedObject(mesh, Shape(**stored), solid)
 
 
+def paper_sizes(layers: int = 0) -> ModelConfig:
+    """Or with so many layers in each network."""
+    return replace(ModelConfig(), layers=layers, relation_blocks=layers) if layers else ModelConfig()
+
+
 @contextlib.contextmanager
-def random_paper_weights(folder: Path) -> Iterator[Path]:
+def random_paper_weights(folder: Path, layers: int = 0) -> Iterator[Path]:
     """Untrained networks of the paper's sizes. Meanwhile the gate is off, so one candidate is solved, as a good one is.
 
     The solver's time depends on what it is asked, so the frames stay near a standing pose and both hands hold on.
     """
     torch.manual_seed(0)
-    config, starter = ModelConfig(), Weights.load()
+    config, starter = paper_sizes(layers), Weights.load()
     generator = Generator(config)
     generator.scaler.mean.copy_(_standing().pack(PAPER_WIDTH)[0])
     generator.scaler.spread.fill_(0.02)
@@ -89,9 +96,23 @@ def random_clip(file: Path) -> Iterator[None]:
 
     with (
         mock.patch("rog_models.language.clip._checkpoint", lambda: str(file)),
+        mock.patch("rog_models.language.clip._tokenizer", _WordTokenizer),
         mock.patch.object(CommandReader, "steps", first_word),
     ):
         yield
+
+
+class _WordTokenizer:
+    """One arbitrary token for each word, which is what CLIP's own gives for common words."""
+
+    START, END, LENGTH = 49406, 49407, 77
+
+    def encode(self, text: str) -> list[int]:
+        return [zlib.crc32(word.encode()) % self.START for word in text.split()]
+
+    def __call__(self, texts: Sequence[str]) -> Tensor:
+        rows = ([self.START, *self.encode(text)[: self.LENGTH - 2], self.END] for text in texts)
+        return torch.tensor([row + [0] * (self.LENGTH - len(row)) for row in rows])
 
 
 def _standing() -> Features:

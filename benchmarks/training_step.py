@@ -7,11 +7,11 @@ import numpy as np
 import torch
 import tyro
 
+from benchmarks.stand_ins import paper_sizes
 from rog_models.diffusion.conditions import Conditions
 from rog_models.diffusion.features import FULL_WIDTH
 from rog_models.runtime import chosen_device
-from training.augment.examples import Example
-from training.dataset import Dataset
+from training.dataset import Dataset, Example
 from training.networks import PARTS, Networks
 from training.presets import PRESETS
 from training.process_group import ProcessGroup
@@ -21,9 +21,14 @@ WAYS = {"Eager fp32": (False, False), "`--precision mixed`": (True, False), "And
 WARM_UP = 3  # Steps: to compile, to record the CUDA graph, and to replay it.
 
 
-def main(device: str | None = None, frames: int = 128, steps: int = 20, rounds: int = 3) -> None:
-    """Print the median of some rounds of whole steps: drawing the batch, the losses, the gradients and AdamW."""
+def main(device: str | None = None, frames: int = 128, steps: int = 20, rounds: int = 3, layers: int = 0) -> None:
+    """Print the median of some rounds of whole steps: drawing the batch, the losses, the gradients and AdamW.
+
+    Args:
+        layers: Of each network, in place of the paper's, to try the benchmark itself out.
+    """
     group, paper = ProcessGroup(chosen_device(device)), PRESETS["paper"]
+    paper = replace(paper, model=paper_sizes(layers))
     clips = [Example(torch.randn(frames, FULL_WIDTH), Conditions.blank(1, frames), False) for _ in range(256)]
     dataset = Dataset(clips, paper.model)
     print("| Network | Batch | Way | ms a step | Times faster |\n|---|---|---|---|---|")

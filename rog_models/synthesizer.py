@@ -4,6 +4,7 @@ import contextlib
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from numbers import Integral
 from typing import Any, Literal
 
@@ -92,7 +93,7 @@ class Synthesizer:
             prepared = self.prepare(mesh)
             directed = {"person_at": (0, prepared.shape.bounds[1, 1].item() + 0.5), "goal": (1, 0)}
             scenes: list[dict[str, Any]] = [{}, directed] if self._weights.config.plan_features else [{}]
-            if self._reader.can_walk:
+            if self._reader.can_walk and find_spec("igl"):  # A prepared object needs no libigl, and a world does.
                 scenes.append({"goal": (6, 0), "world": World().with_part("post", prepared.mesh, Place(3, 0))})
             scenes += [scenes[-1] | {"mass": 12}] if self._weights.postures else []
             for scene in scenes:

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,8 @@ from training.networks import PARTS, Networks
 from training.presets import PRESETS
 
 META = torch.device("meta")
-on_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICE = os.environ.get("ROG_TEST_DEVICE", "cuda")  # `cpu` tries the tests themselves out.
+on_a_gpu = pytest.mark.skipif(DEVICE != "cpu" and not torch.cuda.is_available(), reason="no GPU")
 
 
 class OffTheHost(TorchDispatchMode):
@@ -78,25 +80,25 @@ def test_the_papers_losses_and_their_gradients_can_be_graphs(part):
 
 @on_a_gpu
 def test_graphs_give_what_eager_calls_do():
-    sampler = FastSampler(Weights.load(), runtime.chosen_device("cuda"), Guidance(), False)
+    sampler = FastSampler(Weights.load(), runtime.chosen_device(DEVICE), Guidance(), False)
     clips = [Conditions.blank(1, length) for length in (50, 90, 50) for _ in range(4)]
     eager = [sampler.features(clips[start : start + 4], range(start, start + 4), float) for start in (0, 4, 8)]
     sampler.warm_up()
-    assert sampler._all_steps._captures
+    assert sampler._all_steps._captures or DEVICE == "cpu"
     replayed = [sampler.features(clips[start : start + 4], range(start, start + 4), float) for start in (0, 4, 8)]
     assert_close(replayed, eager, atol=0.02, rtol=0)
 
 
 @on_a_gpu
 def test_the_text_towers_graph_gives_what_the_cpu_does():
-    (clip := ClipText(runtime.chosen_device("cuda"))).warm_up()
+    (clip := ClipText(runtime.chosen_device(DEVICE))).warm_up()
     for texts in ["push", "the armchair"], ["lift it " * 30]:
         assert_close(clip.embed(texts), ClipText().embed(texts), atol=1e-3, rtol=0)
 
 
 @on_a_gpu
 def test_graphs_outlive_those_of_another_synthesizer(chair):
-    first, second = Synthesizer(), Synthesizer()
+    first, second = Synthesizer(device=DEVICE), Synthesizer(device=DEVICE)
     for rog in first, second:
         rog.warm_up(chair)
     before = second.variations(chair, "lift the chair", 6, seed=0)

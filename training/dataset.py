@@ -12,13 +12,19 @@ from torch.nn.functional import pad
 from rog_models.config import ModelConfig
 from rog_models.diffusion.conditions import Conditions, plan_width
 from rog_models.diffusion.features import FULL_WIDTH
-from training.augment.examples import Example
 from training.storage import load_tensors, save_tensors
 
 FORMAT_VERSION = 2
 OWN_PLAN_SHARE = 0.15  # Of the unplanned examples, which are how weights that do not walk learn to follow a plan.
 
 Batch = tuple[Tensor, Conditions]  # (B, T, 297) frames and their conditions.
+
+
+@dataclass(frozen=True)
+class Example:
+    frames: Tensor  # (T, 297) key frames
+    conditions: Conditions  # A batch of one.
+    planned: bool  # Whether it makes sense only with its plan.
 
 
 @dataclass(frozen=True)

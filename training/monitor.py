@@ -12,7 +12,7 @@ from rog_models.config import Guidance
 from rog_models.diffusion.weights import Weights
 from rog_tools.render.pictures import sheet
 from training.action_set import ActionSet, texts_of
-from training.augment.examples import Example
+from training.augment.examples import captured_example
 from training.data.clip import Clip
 from training.dataset import Batch, stacked
 from training.evaluation.matched import MatchedGenerator, Method
@@ -71,7 +71,7 @@ class Monitor:
     def _batches(self) -> list[Batch]:
         model, size = self.networks.recipe.model, self.networks.recipe.relation_batch
         pairs = zip(self._clips, texts_of(self._clips, self.action_set.texts, model), strict=True)
-        examples = [Example.as_captured(clip, text, model, 0, mirrored=not self._known) for clip, text in pairs]
+        examples = [captured_example(clip, text, model, 0, mirrored=not self._known) for clip, text in pairs]
         batches = (stacked(examples[start : start + size], model.patch) for start in range(0, len(examples), size))
         return [
             ProcessGroup(self.device).share((frames, told._replace(plan=0 * told.plan))) for frames, told in batches

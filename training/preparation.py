@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from training.action_set import ActionSet, texts_of
 from training.augment.drawing import Chunk
-from training.augment.examples import Example
+from training.augment.examples import captured_example
 from training.dataset import Dataset, save_examples
 from training.presets import Recipe
 from training.walks.walk_set import WalkSet, generated_walks, read_walks
@@ -51,4 +51,4 @@ def _copy(chunks: dict[Path, range], action_set: ActionSet, recipe: Recipe, seed
     for path, numbers in tqdm(chunks.items(), "Making examples", unit="chunk"):
         clips = action_set.every_clip[numbers.start : numbers.stop]
         pairs = zip(clips, texts_of(clips, action_set.texts, recipe.model), strict=True)
-        save_examples(path, [Example.as_captured(clip, text, recipe.model, seed) for clip, text in pairs])
+        save_examples(path, [captured_example(clip, text, recipe.model, seed) for clip, text in pairs])

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
@@ -62,5 +61,7 @@ def grouped(group: object, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 def save_json(path: Path, content: Any) -> None:
     """Dataclasses become objects, and numbers that are not finite become null."""
+    import msgspec  # Here, so that a training step runs where only torch is installed.
+
     with written_whole(path) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n")

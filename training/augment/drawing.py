@@ -10,11 +10,12 @@ from tqdm import tqdm
 from rog_models.config import ModelConfig
 from rog_models.diffusion.conditions import walking_text
 from training.action_set import ActionSet
-from training.augment.examples import Augmenter, Drawn, Example
+from training.augment.examples import Augmenter, Drawn, captured_example, example_of, window_of
 from training.augment.objects import random_shape
 from training.augment.posture import postures_of
 from training.augment.tuning import AUGMENT
 from training.data.clip import Clip
+from training.dataset import Example
 from training.walks.walk_set import WalkSet
 
 EXAMPLES_A_SHAPE = 10
@@ -61,13 +62,13 @@ class Chunk:
                 draws = (augmenter.draw(action, planned, rng) for _ in range(tries[action, planned]))
                 drawn = next(filter(None, draws), None)
             if drawn:
-                example = Example.of(drawn[0], drawn[1], text, config, number, drawn[2])
-                examples.append(example.window(config.window, rng) if planned else example)
+                example = example_of(drawn[0], drawn[1], text, config, number, drawn[2])
+                examples.append(window_of(example, config.window, rng) if planned else example)
                 continue
             if tries[action, planned]:
                 tqdm.write(f"The clips of {action!r} could not be re-solved in {TRIES} tries; taking them as they are.")
             clip, tries[action, planned] = clips[rng.integers(len(clips))], 0
-            examples.append(Example.as_captured(clip, text, config, number, mirrored=rng.random() < 0.5))
+            examples.append(captured_example(clip, text, config, number, mirrored=rng.random() < 0.5))
         return examples
 
     def _augmenter(self, rng: np.random.Generator) -> Augmenter:

@@ -29,6 +29,7 @@ from training.augment.redirect import FAR, Legs, random_legs, redirected
 from training.augment.retarget import random_offsets, with_another_body, with_another_object
 from training.augment.tuning import AUGMENT
 from training.data.clip import Clip, hold_of
+from training.dataset import Example
 from training.walks.walk_set import WalkSet
 
 LONGEST = 480  # Frames.
@@ -37,37 +38,31 @@ _MIRROR = torch.tensor([1.0, -1.0, 1.0]).diag()
 Drawn = tuple[Motion, Shape, Segment | None]  # Key frames, their object, and the plan that they follow.
 
 
-@dataclass(frozen=True)
-class Example:
-    frames: Tensor  # (T, 297) key frames
-    conditions: Conditions  # A batch of one.
-    planned: bool  # Whether it makes sense only with its plan.
+def example_of(
+    motion: Motion, shape: Shape, text: Tensor, config: ModelConfig, seed: int, plan: Segment | None
+) -> Example:
+    """From a motion's key frames. Without a plan, one is read off the motion."""
+    stride = config.stride
+    encoded = encoded_plan(plan or _plan_of(motion, shape, stride), stride)[: len(motion)]
+    track = plan.track[::stride] if plan else _track_of(motion, stride) * config.track_frame
+    conditions = Conditions.of(text, motion.offsets, shape, seed, encoded)
+    features = Features.of(motion, track, conditions.key_points[0], plan.placed[::stride] if plan else None)
+    return Example(features.pack(FULL_WIDTH), conditions, plan is not None)
 
-    @classmethod
-    def of(
-        cls, motion: Motion, shape: Shape, text: Tensor, config: ModelConfig, seed: int, plan: Segment | None
-    ) -> "Example":
-        """From a motion's key frames. Without a plan, one is read off the motion."""
-        stride = config.stride
-        encoded = encoded_plan(plan or _plan_of(motion, shape, stride), stride)[: len(motion)]
-        track = plan.track[::stride] if plan else _track_of(motion, stride) * config.track_frame
-        conditions = Conditions.of(text, motion.offsets, shape, seed, encoded)
-        features = Features.of(motion, track, conditions.key_points[0], plan.placed[::stride] if plan else None)
-        return cls(features.pack(FULL_WIDTH), conditions, plan is not None)
 
-    def window(self, longest: int, rng: np.random.Generator) -> "Example":
-        """A random stretch of up to so many key frames, whose first ones are usually given to the generator."""
-        spare = max(len(self.frames) - longest, 0)
-        start = int(np.clip(rng.integers(-spare // 4, spare + spare // 4 + 1), 0, spare))
-        frames, known = self.frames[start : start + longest].clone(), rng.random() < AUGMENT.known_share
-        return Example(frames, self.conditions.window(start, start + len(frames), KNOWN_FRAMES * known), True)
+def window_of(example: Example, longest: int, rng: np.random.Generator) -> Example:
+    """A random stretch of up to so many key frames, whose first ones are usually given to the generator."""
+    spare = max(len(example.frames) - longest, 0)
+    start = int(np.clip(rng.integers(-spare // 4, spare + spare // 4 + 1), 0, spare))
+    frames, known = example.frames[start : start + longest].clone(), rng.random() < AUGMENT.known_share
+    return Example(frames, example.conditions.window(start, start + len(frames), KNOWN_FRAMES * known), True)
 
-    @classmethod
-    def as_captured(cls, clip: Clip, text: Tensor, config: ModelConfig, seed: int, mirrored: bool = False) -> "Example":
-        motion, shape = clip.motion[: LONGEST : config.stride], clip.shape
-        if mirrored:
-            motion, shape = motion.mirrored(), shape.transformed(_MIRROR)
-        return cls.of(motion, shape, text, config, seed, None)
+
+def captured_example(clip: Clip, text: Tensor, config: ModelConfig, seed: int, mirrored: bool = False) -> Example:
+    motion, shape = clip.motion[: LONGEST : config.stride], clip.shape
+    if mirrored:
+        motion, shape = motion.mirrored(), shape.transformed(_MIRROR)
+    return example_of(motion, shape, text, config, seed, None)
 
 
 @dataclass(frozen=True)
