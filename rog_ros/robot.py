@@ -7,7 +7,8 @@ if __name__ == "__main__":
     exits.report_failed_imports()
 
 import threading
-from typing import Any
+from collections import deque
+from typing import Any, NamedTuple
 
 import numpy as np
 from nav_msgs.msg import Path
@@ -15,11 +16,12 @@ from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from trajectory_msgs.msg import JointTrajectory
 
 from rog_models import InputError, World
-from rog_ros.listener import Listener, Result
+from rog_ros.listener import Listener
 from rog_ros.managed import FAILURE, SUCCESS, ManagedNode, run
 from rog_ros.mapping import Message, basics
 from rog_ros.msg import Status
 from rog_ros.settings import GENERATOR, Setting
+from rog_ros.timeline import Result
 from rog_ros.wire import STATUS_DEPTH, latched, make
 from rog_tools.robot.model import Robot
 from rog_tools.robot.motion import NOT_CHECKED, RobotMotion
@@ -33,6 +35,14 @@ ROBOT = {
     "world": GENERATOR["world"],
 }
 _MOST_WAITING = 8  # Results.
+_KEPT = 16  # Motions that a later one may go on from.
+
+
+class _Sent(NamedTuple):
+    result: Result
+    motion: RobotMotion
+    start: int  # On the node's clock. It is later than the result's if the motion was not ready by then.
+    world: World | None  # As it was at that start.
 
 
 class RobotNode(ManagedNode):
@@ -43,7 +53,7 @@ class RobotNode(ManagedNode):
         self._status = self.create_publisher(Status, "rog/robot/status", latched(STATUS_DEPTH))
         self._robot: Robot | None = None
         self._world: World | None = None
-        self._last: RobotMotion | None = None
+        self._sent: deque[_Sent] = deque(maxlen=_KEPT)
         self._warning, self._places = "", threading.Semaphore(_MOST_WAITING)
         Listener(self, self._on_result)
 
@@ -56,7 +66,7 @@ class RobotNode(ManagedNode):
         except InputError as error:
             self.get_logger().error(str(error))
             return FAILURE
-        self._last = None
+        self._sent.clear()
         return SUCCESS
 
     def health(self) -> tuple[str, dict[str, Any]]:
@@ -73,26 +83,43 @@ class RobotNode(ManagedNode):
         if self._robot is None or self.state != "active":
             self._end(result, Status.NOT_ACTIVE, "The robot node is not active.")
             return
-        clip, world = result.clip, self._world
-        after = self._last if self._last and self._last.frame_of(clip) is not None else None
+        clip, (earlier, frame), world = result.clip, self._taken_up(result), self._world
+        if earlier and earlier.world and frame < earlier.motion.clip.frames - 1:
+            world = earlier.world.after(earlier.motion.clip.until(frame / clip.fps))
         self._world = world and world.after(clip)
         try:
-            motion = self._last = retarget(clip, self._robot, world, after)
+            motion = retarget(clip, self._robot, world, earlier.motion if earlier else None)
         except InputError as refusal:
             self._end(result, Status.BAD_SCENE, str(refusal))
             return
-        header = self._header(result)
+        start = self._start(result, earlier, frame)
+        self._sent.append(_Sent(result, motion, start, world))
+        header = basics.header(make, result.frame, start)
         self._joints.publish(joint_trajectory(motion, header))
         self._base.publish(base_path(motion, header))
         self._end(result, Status.OK, NOT_CHECKED, header)
 
-    def _header(self, result: Result) -> Message:
-        return basics.header(make, result.frame, self.get_clock().now().nanoseconds)
+    def _taken_up(self, result: Result) -> tuple[_Sent | None, int]:
+        """The motion from which a result goes on, and the frame of it. An old bag's results do not say which."""
+        for sent in reversed(self._sent):
+            may_follow = sent.result.request_id == result.follows or not result.is_timed
+            if may_follow and (frame := sent.motion.frame_of(result.clip)) is not None:
+                return sent, frame
+        return None, 0
+
+    def _start(self, result: Result, earlier: _Sent | None, frame: int) -> int:
+        """A robot that stands starts with the person, or as soon after as it can. One that moves cannot wait."""
+        earliest = max(self.get_clock().now().nanoseconds, result.start if result.is_timed else 0)
+        if earlier is None:
+            return earliest
+        takes_over = earlier.start + _nanoseconds(earlier.motion)[frame]
+        return takes_over if frame < earlier.motion.clip.frames - 1 else max(takes_over, earliest)
 
     def _end(self, result: Result, code: int, message: str, header: Message = None) -> None:
         self._warning = message if code else ""
         about = {"event": Status.ENDED, "code": code, "message": message, "request_id": result.request_id}
-        self._status.publish(Status(header=header or self._header(result), progress=1.0, **about))
+        header = header or basics.header(make, result.frame, self.get_clock().now().nanoseconds)
+        self._status.publish(Status(header=header, progress=1.0, **about))
 
 
 def joint_trajectory(motion: RobotMotion, header: Message) -> Message:
@@ -120,7 +147,7 @@ def base_path(motion: RobotMotion, header: Message) -> Message:
     return Path(header=header, poses=poses)
 
 
-def _nanoseconds(motion: RobotMotion) -> list[Any]:
+def _nanoseconds(motion: RobotMotion) -> list[int]:
     return np.round(motion.clip.times * 1e9).astype(np.int64).tolist()
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class RobotOptions:
     robot: Path | None = None
-    """A humanoid's MJCF file. It takes the person's place, and the outputs are its .csv, .npz or .gif."""
+    """A humanoid's MJCF file. It takes the person's place, and the outputs are its .csv, .npz or .gif, or a .pt."""
     robot_map: Path | None = None
     """YAML or JSON that names the robot's bodies. A Unitree G1 needs none."""
 

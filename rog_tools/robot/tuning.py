@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Pass:
-    """The settings of one pass over a clip. Pass are per metre, per unit of a direction or per radian of a joint."""
+    """The settings of one pass over a clip. Weights are per metre, per unit of a direction or per radian of a joint."""
 
     standing_foot: float = 300
     swinging_foot: float = 12
@@ -83,10 +83,8 @@ class Tuning:
     longest_recovery: float = 0.03  # From an overlap, in one step.
     damping: float = 0.05
     momentum: float = 0.6  # The share of a joint's speed that it is expected to keep.
-    limit_zone: float = (
-        0.25  # From a joint's limit, within which it is pushed back; at most `limit_share` of its range.
-    )
-    limit_share: float = 0.2
+    limit_zone: float = 0.25  # From a joint's limit, within which it is pushed back;
+    limit_share: float = 0.2  # but at most this share of its range.
     at_limit: float = 0.01  # The share of its range, within which a joint counts as at its limit.
 
 

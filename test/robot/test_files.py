@@ -38,11 +38,9 @@ def test_the_csv_and_the_npz_hold_the_motion(carried, tmp_path):
 
 
 def test_export_writes_the_robots_files_and_says_what_is_not_checked(options, capsys):
-    main(["export", "clip.npz", *options, "-o", "a.csv", "-o", "a.gif"])
-    assert "Dynamics are not checked" in capsys.readouterr().out and np.loadtxt("a.csv", delimiter=",").shape == (
-        13,
-        36,
-    )
+    main(["export", "clip.npz", *options, "-o", "a.csv", "-o", "a.gif", "-o", "a.pt"])
+    assert "Dynamics are not checked" in capsys.readouterr().out
+    assert np.loadtxt("a.csv", delimiter=",").shape == (13, 36) and len(torch.load("a.pt", weights_only=True)) == 13
     red, green, blue = np.moveaxis(np.array(Image.open("a.gif").convert("RGB"), int), -1, 0)
     assert ((red > 120) & (green < 40) & (blue < 40)).sum() > 100  # Its head,
     assert not (blue > red + 60).any()  # and not the mannequin's shirt.

@@ -106,6 +106,8 @@ def test_a_grip_out_of_reach_is_refused(clip, robot):
 
 def test_a_kick_that_the_foot_misses_is_refused(clip, robot):
     part = clip.until(0.2)
-    far = replace(part, object_position=part.object_position + np.array((3, 3, 0)), contacts=part.contacts | [0, 0, 1, 0])
+    far = replace(
+        part, object_position=part.object_position + np.array((3, 3, 0)), contacts=part.contacts | [0, 0, 1, 0]
+    )
     with pytest.raises(RobotError, match="left foot stays"):
         retarget(far, robot)
