@@ -21,7 +21,8 @@ from rog_tools.robot.mapping import RobotError
 from rog_tools.robot.model import SIDES, Robot
 from rog_tools.robot.motion import RobotMotion
 from rog_tools.robot.obstacles import Obstacle, obstacles_of
-from rog_tools.robot.targets import size_ratio, targets_of
+from rog_tools.robot.targets import targets_of
+from rog_tools.robot.trunk import size_ratio
 from rog_tools.robot.tuning import ATTEMPTS, TUNING, Pass
 
 if TYPE_CHECKING:

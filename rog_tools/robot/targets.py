@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import minimum_filter1d
 
-from rog_models.body import skeleton
 from rog_models.body.skeleton import ANKLES, CHEST, ELBOWS, HEAD, HIPS, KNEES, PALMS, PELVIS, SHOULDERS, WRISTS
 from rog_models.interaction import Interaction
 from rog_tools.robot.bodies import Floats
 from rog_tools.robot.feet import FootPath
-from rog_tools.robot.grips import HandPath, blurred, unit
+from rog_tools.robot.grips import HandPath, unit
 from rog_tools.robot.model import SIDES, UP, Robot
-from rog_tools.robot.tuning import TUNING, Pass
+from rog_tools.robot.trunk import hips_path, straightened, straightening
+from rog_tools.robot.tuning import Pass
 
 CENTRE_OF_MASS = "centre_of_mass"  # A marker that follows those of the robot.
 # Roughly how a person's mass is shared among the joints.
@@ -46,25 +45,21 @@ class Targets(NamedTuple):
     standing: NDArray[np.bool_]  # (T, 2)
 
 
-def size_ratio(robot: Robot, clip: Interaction) -> float:
-    """The height of the robot's hips over the person's."""
-    height = robot.at_rest("left_hip")[2] - robot.at_rest("left_sole")[2]
-    return float(height / skeleton.rest_positions(clip.rest_offsets)[HIPS, 2].mean())
-
-
 def targets_of(
     robot: Robot, clip: Interaction, feet: Sequence[FootPath], hands: Sequence[HandPath], shift: Floats, w: Pass
 ) -> Targets:
     """`shift` is (T, 3): how far from the person the robot stands."""
     joints, R = clip.joint_positions.astype(np.float64), clip.world_rotations().astype(np.float64)
     centre = np.average(joints[:, list(_MASS)], 1, list(_MASS.values())) + shift
+    straight = w.straightening * straightening(robot, clip, hands)
+    pelvis, chest = (straightened(R[:, joint], straight) for joint in (PELVIS, CHEST))
     table = [
         Target({CENTRE_OF_MASS: 1}, centre, w.balance * (1 - UP), moves_with_feet=True),
-        Target({"left_hip": 0.5, "right_hip": 0.5}, _hips(robot, clip, feet, shift), w.hip_height * UP),
-        Target({"pelvis_forward": 1}, R[:, PELVIS, :, 0], w.pelvis),
-        Target({"pelvis_up": 1}, R[:, PELVIS, :, 2], w.pelvis),
-        Target({"chest_forward": 1}, R[:, CHEST, :, 0], w.chest),
-        Target({"chest_up": 1}, R[:, CHEST, :, 2], w.chest),
+        Target({"left_hip": 0.5, "right_hip": 0.5}, hips_path(robot, clip, feet, shift, straight), w.hip_height * UP),
+        Target({"pelvis_forward": 1}, pelvis[..., 0], w.pelvis),
+        Target({"pelvis_up": 1}, pelvis[..., 2], w.pelvis),
+        Target({"chest_forward": 1}, chest[..., 0], w.chest),
+        Target({"chest_up": 1}, chest[..., 2], w.chest),
     ]
 
     def bone(start: str, end: str, first: int, last: int, weight: ArrayLike) -> Target:
@@ -92,20 +87,6 @@ def targets_of(
             Target({f"{own}_fingers": 1}, fingers, w.hand_turn),
         ]
     return _stacked(table, [*robot.markers, CENTRE_OF_MASS], feet, w)
-
-
-def _hips(robot: Robot, clip: Interaction, feet: Sequence[FootPath], shift: Floats) -> Floats:
-    """(T, 3): the person's, lowered in proportion, and further wherever a short leg must span a long step."""
-    hips = clip.joint_positions[:, HIPS].mean(axis=1) + shift
-    wanted = highest = hips[:, 2] * size_ratio(robot, clip)
-    for own, foot in zip(SIDES, feet, strict=True):
-        hip, knee, ankle, sole = (robot.at_rest(f"{own}_{name}") for name in ("hip", "knee", "ankle", "sole"))
-        leg = TUNING.leg_reach * (np.linalg.norm((hip - knee)[::2]) + np.linalg.norm((knee - ankle)[::2]))
-        ankles = foot.position + foot.rotation @ (ankle - sole)
-        ahead = ((ankles - hips)[:, :2] * unit(foot.rotation[:, :2, 0])).sum(axis=1)
-        highest = np.minimum(highest, ankles[:, 2] + np.sqrt((leg**2 - ahead**2).clip(leg**2 / 4)))
-    drop = minimum_filter1d(highest - wanted, 2 * round(TUNING.blur * clip.fps) + 1, mode="nearest")
-    return np.outer(wanted + blurred(drop, clip.fps), UP)
 
 
 def _stacked(table: list[Target], markers: list[str], feet: Sequence[FootPath], w: Pass) -> Targets:

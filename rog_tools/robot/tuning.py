@@ -16,6 +16,7 @@ class Pass:
     hip_height: float = 5
     pelvis: float = 0.7
     chest: float = 1.3
+    straightening: float = 0.8  # The most of a person's stoop that a shorter robot leaves out.
     thigh: float = 1.5
     arm: float = 2.5  # The upper arm and the forearm.
     holding_arm: float = 1.6
@@ -66,6 +67,10 @@ class Tuning:
     landing: float = 0.13  # The time in which a foot's weight grows to a standing one's.
     leg_reach: float = 0.99  # The share of its straight length that a leg stretches to.
 
+    # The trunk.
+    at_ease: float = 0.97  # The share of their full height that the hips of a robot that straightens rise to.
+    posture_blur: float = 0.15
+
     # The hands.
     reach_blur: float = 0.12  # Of a palm's way to its grip.
     grip_shift: float = 0.15  # The furthest that a grip moves from the person's.
@@ -103,4 +108,5 @@ ATTEMPTS = (
     (REVIEW, replace(FINAL, swinging_foot=40)),
     (replace(SURVEY, stance_shift=0.2, exposure=0.08, **_ROUNDABOUT), replace(FINAL, grip_turn=0.15, **_ROUNDABOUT)),
     (replace(REVIEW, **_ROUNDABOUT), replace(FINAL, grip=10, **_ROUNDABOUT)),
+    (replace(SURVEY, straightening=0), replace(FINAL, straightening=0)),
 )
