@@ -96,6 +96,7 @@ def _world(actor: Path, sensors: list[Sensor], rate: float) -> str:
     )
     return f"""<sdf version="1.9"><world name="test">
       <physics name="steps" type="ignored"><max_step_size>{STEP}</max_step_size></physics>
+      <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
       <plugin filename="gz-sim-sensors-system" name="gz::sim::systems::Sensors"/>
       <model name="sensors"><static>true</static><link name="link">{mounted}</link></model>
       <include><uri>{escape(str(actor.resolve()))}</uri></include>
