@@ -111,8 +111,9 @@ def _run(folder: Path, sensors: int, steps: int) -> list[list[dict[str, Any]]]:
         for log in logs:  # A sensor renders only while its topic has a subscriber.
             processes.enter_context(_process(["gz", "topic", "-e", "--json-output", "-t", f"/{log.stem}"], env, log))
         command = ["xvfb-run", "-a", "gz", "sim", "-s", "-r", "--iterations", str(steps), str(folder / "world.sdf")]
-        if processes.enter_context(_process(command, env, folder / "gz.log")).wait(PATIENCE):
-            raise RuntimeError(f"Gazebo failed: {(folder / 'gz.log').read_text()[-2000:]}")
+        status = processes.enter_context(_process(command, env, folder / "gz.log")).wait(PATIENCE)
+    if status or not all(log.stat().st_size for log in logs):  # It exits with 0 even if the world does not load.
+        raise RuntimeError(f"Gazebo failed: {(folder / 'gz.log').read_text()[-2000:]}")
     # Gazebo draws an actor unposed in the step that creates it, and so in each sensor's first reading.
     return [[json.loads(line) for line in log.read_text().splitlines()[1:] if line.endswith("}")] for log in logs]
 

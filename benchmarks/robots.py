@@ -94,7 +94,7 @@ class Gmr:
 
 
 def main(
-    model: Path, /, mapping: Path | None = None, gmr: Path | None = None, count: int = 60, seed: int = 1000
+    model: Path, /, mapping: Path | None = None, gmr: Path | None = None, count: int = 60, seed: int = 2000
 ) -> None:
     """
     Args:

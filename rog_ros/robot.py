@@ -36,6 +36,7 @@ ROBOT = {
 }
 _MOST_WAITING = 8  # Results.
 _KEPT = 16  # Motions that a later one may go on from.
+_JUMPS = " It goes on from a result for which the robot has no motion, so the robot may jump to its start."
 
 
 class _Sent(NamedTuple):
@@ -97,7 +98,7 @@ class RobotNode(ManagedNode):
         header = basics.header(make, result.frame, start)
         self._joints.publish(joint_trajectory(motion, header))
         self._base.publish(base_path(motion, header))
-        self._end(result, Status.OK, NOT_CHECKED, header)
+        self._end(result, Status.OK, NOT_CHECKED + _JUMPS * bool(result.follows and not earlier), header)
 
     def _taken_up(self, result: Result) -> tuple[_Sent | None, int]:
         """The motion from which a result goes on, and the frame of it. An old bag's results do not say which."""

@@ -1,7 +1,9 @@
 """A small humanoid of the tests' own design. Its arms hang at zero, and it has shapes of every supported kind."""
 
 import os
+import re
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 import yaml
@@ -88,10 +90,21 @@ def carried(clip, robot):
     return retarget(clip, robot)
 
 
-@pytest.fixture(scope="session")
-def g1():
+def real_robot(variable, mapping=None):
     from rog_tools.robot.model import Robot
 
-    if not os.environ.get("ROG_G1"):
-        pytest.skip("ROG_G1 does not name a Unitree G1's MJCF file")
-    return Robot.load(os.environ["ROG_G1"])
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name that robot's MJCF file")
+    return Robot.load(os.environ[variable], mapping)
+
+
+@pytest.fixture
+def g1():
+    return real_robot("ROG_G1")
+
+
+@pytest.fixture
+def kuavo(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/robots.md").read_text()
+    (tmp_path / "kuavo.yaml").write_text(re.findall(r"```yaml\n(.*?)```", manual, re.S)[0])
+    return real_robot("ROG_KUAVO", tmp_path / "kuavo.yaml")

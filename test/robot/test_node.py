@@ -68,6 +68,7 @@ def test_results_become_trajectories_that_join_up_and_refusals_a_status(robot_fi
         held = clip.at_frames(np.flatnonzero(clip.contacts[:, 0])[-5:])
         refusal = answer(replace(held, object_position=held.object_position + np.array((0, 0, 3))), "high")
         assert refusal.code == Status.BAD_SCENE and "cannot" in refusal.message and len(joints) == 4
+        assert "jump" in answer(clip.until(0.2), "orphan", follows="high").message and "jump" not in status.message
 
 
 def test_it_does_not_start_without_a_model(capfd):

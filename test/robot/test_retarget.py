@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.robot_measures import Measures
 from rog_models import Place, World
+from rog_models.body.skeleton import CHEST
 from rog_models.geometry.furniture import block, random_furniture
 from rog_tools.robot.mapping import RobotError
 from rog_tools.robot.retarget import retarget
@@ -41,6 +42,18 @@ def test_the_measures_notice_a_robot_in_the_floor_or_in_the_object(carried):
 def test_a_real_g1_carries_it_too(g1, clip):
     assert g1.joint_names[0] == "left_hip_pitch_joint" and len(g1.joint_names) == 29
     assert_clean(retarget(clip, g1))
+
+
+def test_so_does_a_real_kuavo_with_the_manuals_mapping(kuavo, clip):
+    assert len(kuavo.joint_names) == 28
+    assert_clean(retarget(clip, kuavo))
+
+
+def test_a_short_robot_stoops_less_than_the_person_to_the_same_grip(carried):
+    clip, hands = carried.clip, carried.clip.contacts[:, :2].any(axis=1)
+    persons = np.arccos(clip.world_rotations()[hands, CHEST, 2, 2])
+    robots = np.arccos(carried.robot.marker_path("chest_up", carried.qpos)[hands, 2])
+    assert persons.max() > 0.5 and robots.max() < persons.max() - 0.2
 
 
 @pytest.mark.parametrize(("seed", "kind", "command"), [(1, "box", "carry it"), (2, "table", "push it")])
