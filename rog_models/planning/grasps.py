@@ -52,6 +52,8 @@ class Grasps:
             found = self._natural or list(self._anywhere(_SIDES))
         else:
             found = [*self._natural, *(grasp for yaw in self.shape.sides for grasp in self._clamps(yaw, level))]
+            if self._is_small and not self._natural:  # Where it lies among others, or far off, an edge will do.
+                found += [grasp._replace(cost=grasp.cost + GRASPING.edge_cost) for grasp in self._anywhere(_SIDES)]
         return sorted((self._at_level(grasp, level) for grasp in found if self._is_allowed(grasp)), key=_cost)
 
     def pushing(self, yaw: float) -> Grasp | None:
@@ -145,18 +147,28 @@ class Grasps:
         """Those that the object is made for, or small enough for."""
         if self._extent.max() > GRASPING.largest_with_handles:
             return []
-        found = [*self._hanging(), *(grasp for yaw in self.shape.sides if (grasp := self._two_handles(yaw)))]
+        yaws, bars = list(self.shape.sides), self.solid.bars
+        if len(bars.radii):  # A round thing has no sides, but its handles lie opposite each other.
+            offsets = (bars.centres - self.solid.centre)[:, :2]
+            x, y = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
+            across = math.atan2(y, x)
+            yaws += [across, across + math.pi] * (abs(math.remainder(across - yaws[0], math.pi / 2)) > 0.1)
+        found = [*self._hanging(), *(grasp for yaw in yaws if (grasp := self._two_handles(yaw)))]
         if self.mass < GRASPING.light * strength(self.height) and not found:
             found += self._by_side_handle()
             found += [*self._wrapped(), *self._from_above()]
-            is_small = self._extent.max() < GRASPING.small * self._size and self.mass < GRASPING.light / 3
-            if not found and is_small and self._extent[2] > GRASPING.lowest_palm:  # No finger gets under a flat thing.
+            is_flat = self._extent[2] <= GRASPING.lowest_palm  # No finger gets under it.
+            if not found and self._is_small and not is_flat:
                 found += self._anywhere(_SIDES)
         return list(filter(self._is_allowed, found))
 
     @cached_property
     def _extent(self) -> Floats:
         return self.shape.bounds.diff(dim=0)[0].double().numpy()
+
+    @property
+    def _is_small(self) -> bool:
+        return self._extent.max() < GRASPING.small * self._size and self.mass <= GRASPING.light / 3
 
     @property
     def _size(self) -> float:
@@ -202,7 +214,8 @@ class Grasps:
     def _two_handles(self, yaw: float) -> Grasp | None:
         """By a level bar at either side, above the centre of mass."""
         bars, centre = self._bars(yaw), _seen(self.solid.centre, yaw)
-        (x, y, z), (low, high) = (bars.centres - centre).T, self.shape.sides[yaw].bounds[:, 1].numpy() - centre[1]
+        (x, y, z), across = (bars.centres - centre).T, _seen(self.solid.points[::8], yaw)[:, 1] - centre[1]
+        low, high = across.min(), across.max()
         if high - low > 2 * GRASPING.widest * self._size or not len(x):
             return None
         is_handle = (abs(bars.axes[:, 0]) > 0.85) & (abs(x) < GRASPING.rail_depth / 2) & (z > -0.01)
@@ -287,6 +300,7 @@ class Grasps:
                     grasp = Grasp("pinch", (hand,), palm[None], normal[None], 0 * palm[None], 0.0).turned(-yaw)
                     if (squeeze := self.solid.squeeze(grasp.palms)) < GRASPING.safe_squeeze:
                         cost = GRASPING.squeeze_cost * squeeze + GRASPING.left_cost * (hand == LEFT)
+                        cost += GRASPING.bent_wrist_cost * max(-normal[0] - 0.6, 0)
                         yield grasp._replace(cost=cost + GRASPING.wrap_cost)
 
     def _clamps(self, yaw: float, level: float) -> list[Grasp]:
@@ -295,6 +309,8 @@ class Grasps:
         (near, right, _), (_, left, top) = seen.bounds.tolist()
         handy = float(np.clip(GRASPING.handy * self.height - level, min(0.3 * top, 0.1), 0.8 * top))
         handy = min(handy, GRASPING.handy * self.height)
+        if level > GRASPING.high_levels[0] * self.height:  # The arms come up over the edge, and need room there.
+            handy = max(handy, min(0.7 * top, GRASPING.over_edge, GRASPING.stretched * self.height - level))
         deepest = np.interp(level / self.height, GRASPING.high_levels, (GRASPING.deepest, GRASPING.hand_width / 3))
         depths = dict.fromkeys(min(centre[0], near + share * deepest * self._size) for share in (1, 0.6))
         found, spread = [], GRASPING.rail_spread * self._size
@@ -365,7 +381,9 @@ def _palm_near(shape: Shape, wanted: Floats | tuple[float, ...], facing: Floats)
     wanted = np.maximum(wanted, (-np.inf, -np.inf, GRASPING.lowest_palm))
     best = (np.linalg.norm(points - wanted, axis=1) - GRASPING.facing_reward * normals @ facing).argmin()
     lack = max(GRASPING.lowest_palm - points[best, 2], 0)
-    normal = _unit(normals[best] + _Z * lack / PALM_DEPTH)
+    normal = normals[best] + _Z * lack / PALM_DEPTH
+    normal[2] = max(normal[2], -np.interp(points[best, 2], GRASPING.room_beneath, (0, 1)))
+    normal = _unit(normal)
     return points[best] + PALM_DEPTH * normal, normal
 
 

@@ -168,12 +168,13 @@ class GraspingTuning(NamedTuple):
 
     # What goes in one hand.
     light: float = 3.0  # Kilograms, without a handle to hang by.
-    small: float = 0.24
+    small: float = 0.26
     largest_cup: float = 0.55  # With a handle at its side.
     largest_with_handles: float = 2.0
     widest_wrap: tuple[float, float] = 0.14, 0.095  # Along the fingers, and between them and the thumb.
     widest_pinch: float = 0.13
     lowest_palm: float = 0.05  # Over the support, when the hand is on its side.
+    room_beneath: tuple[float, float] = 0.08, 0.2  # Between these heights, a hand comes to fit under a grip.
     hand_width: float = 0.09
     # Handles.
     hanging_slant: float = 0.15  # Radians by which a handle may be off the plumb line of the centre of mass.
@@ -190,7 +191,9 @@ class GraspingTuning(NamedTuple):
     # Clamping.
     handy: float = 0.47  # The best height for the hands, as a share of the body's.
     deepest: float = 0.32  # From the near face.
-    high_levels: tuple[float, float] = 0.85, 1.0  # Of supports, as shares of the height: the hands go ever nearer.
+    high_levels: tuple[float, float] = 0.78, 0.95  # Of supports, as shares of the height: the hands go ever nearer.
+    over_edge: float = 0.16  # The best height for the hands over such a support,
+    stretched: float = 1.13  # if that is not over this share of the height.
     easy_width: float = 0.3  # From the middle to each hand,
     widest: float = 0.55  # and at most.
     facing_reward: float = 0.07  # Metres, for a surface that faces the palm.
@@ -200,6 +203,8 @@ class GraspingTuning(NamedTuple):
     wrap_cost: float = -3.0
     askew_cost: float = 1.0  # For each radian off the line along which it slides.
     rail_reward: float = 0.5
+    edge_cost: float = 3.5
+    bent_wrist_cost: float = 3.0  # For a palm that faces straight ahead.
     overhand_cost: float = 2.0
     highest_from_above: tuple[tuple[float, float], ...] = (0.45, 1.04), (0.75, 0.88), (0.95, 0.88), (1.0, 0.6)
     too_high_cost: float = 40.0  # For each metre over that share of the height, for a hand that faces down so much.
@@ -222,6 +227,7 @@ class CarryingTuning(NamedTuple):
     shoulders: float = 0.82
     arms: float = 0.33  # From a shoulder to its palm, with the elbow a little bent.
     bulky_raise: float = 0.14  # At most.
+    raising_cost: float = 0.15  # For each metre, against one of stretching.
     overhead: tuple[float, float] = 0.12, 1.03  # The palms' reach and height.
     hanging: tuple[float, float] = 0.02, 0.445
     aside: float = 0.1  # Of one hand, in front.
