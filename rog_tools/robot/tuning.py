@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Pass:
-    """The settings of one pass over a clip. Pass are per metre, per unit of a direction or per radian of a joint."""
+    """The settings of one pass over a clip. Weights are per metre, per unit of a direction or per radian of a joint."""
 
     standing_foot: float = 300
     swinging_foot: float = 12
@@ -16,6 +16,7 @@ class Pass:
     hip_height: float = 5
     pelvis: float = 0.7
     chest: float = 1.3
+    straightening: float = 0.8  # The most of a person's stoop that a shorter robot leaves out.
     thigh: float = 1.5
     arm: float = 2.5  # The upper arm and the forearm.
     holding_arm: float = 1.6
@@ -66,6 +67,10 @@ class Tuning:
     landing: float = 0.13  # The time in which a foot's weight grows to a standing one's.
     leg_reach: float = 0.99  # The share of its straight length that a leg stretches to.
 
+    # The trunk.
+    at_ease: float = 0.97  # The share of their full height that the hips of a robot that straightens rise to.
+    posture_blur: float = 0.15
+
     # The hands.
     reach_blur: float = 0.12  # Of a palm's way to its grip.
     grip_shift: float = 0.15  # The furthest that a grip moves from the person's.
@@ -83,10 +88,8 @@ class Tuning:
     longest_recovery: float = 0.03  # From an overlap, in one step.
     damping: float = 0.05
     momentum: float = 0.6  # The share of a joint's speed that it is expected to keep.
-    limit_zone: float = (
-        0.25  # From a joint's limit, within which it is pushed back; at most `limit_share` of its range.
-    )
-    limit_share: float = 0.2
+    limit_zone: float = 0.25  # From a joint's limit, within which it is pushed back;
+    limit_share: float = 0.2  # but at most this share of its range.
     at_limit: float = 0.01  # The share of its range, within which a joint counts as at its limit.
 
 
@@ -105,4 +108,5 @@ ATTEMPTS = (
     (REVIEW, replace(FINAL, swinging_foot=40)),
     (replace(SURVEY, stance_shift=0.2, exposure=0.08, **_ROUNDABOUT), replace(FINAL, grip_turn=0.15, **_ROUNDABOUT)),
     (replace(REVIEW, **_ROUNDABOUT), replace(FINAL, grip=10, **_ROUNDABOUT)),
+    (replace(SURVEY, straightening=0), replace(FINAL, straightening=0)),
 )
