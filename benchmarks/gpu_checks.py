@@ -58,9 +58,7 @@ def _quality(chair: PreparedObject, device: str, seeds: int) -> int:
         means.append({figure: float(np.mean(values or np.nan)) for figure, values in figures.items()})
     print(f"| Mean of {len(clips)} requests | cpu | {device} | |\n|---|---|---|---|")
     faults = 0
-    for figure, (limit, sign) in (
-        {"refused": (0.5, 1)} | {n: (own.broken, own.sign) for n, own in LIMITS.items()}
-    ).items():
+    for figure, (limit, _, sign) in ({"refused": Limit(0.5)} | LIMITS).items():
         cpu, other = (own.get(figure, np.nan) for own in means)
         is_worse = not sign * (other - cpu) <= WORSE * limit
         print(f"| `{figure}` | {cpu:.3f} | {other:.3f} | {'WORSE' * is_worse} |")

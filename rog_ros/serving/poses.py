@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from rog_models import Place, SceneError
 from rog_models.body.skeleton import FPS
-from rog_models.request import LONGEST_DURATION
+from rog_models.options import LONGEST_DURATION
 from rog_ros.managed import ManagedNode
 from rog_ros.mapping import Message
 from rog_ros.mapping.basics import nanoseconds
