@@ -86,7 +86,7 @@ def test_blender_has_a_usdz_within_a_millimetre(textured, blender, tmp_path):  #
 
 def test_the_command_in_the_docs_makes_an_fbx(textured, blender, tmp_path):  # noqa: F811
     export(textured, tmp_path / "carry.glb")
-    (command,) = (block for block in code_blocks("formats.md", "sh") if block.startswith("blender"))
+    (command,) = (block for block in code_blocks("engines.md", "sh") if block.startswith("blender"))
     *_, option, code = shlex.split(command.replace("\\\n", ""))
     assert option == "--python-expr"
     subprocess.run(

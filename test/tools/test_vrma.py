@@ -30,7 +30,7 @@ def on_vrm(three, tmp_path):
     """Where three-vrm has the limb joints of me.vrm in each frame of carry.vrma, by the code in the docs."""
     if not (three.modules / "@pixiv/three-vrm-animation").is_dir():
         pytest.skip("npm's @pixiv/three-vrm-animation is not installed")
-    (code,) = (block for block in code_blocks("formats.md", "js") if ".vrma" in block)
+    (code,) = (block for block in code_blocks("engines.md", "js") if ".vrma" in block)
     given = {"names": json.dumps([NAMELESS[joint] for joint in LIMBS])}
     return lambda frames: np.array(
         three(f"const scene = new THREE_.Scene();{code}{REPORT % (given | {'frames': frames})}", tmp_path)
