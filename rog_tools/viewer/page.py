@@ -24,6 +24,17 @@ window.setTimeout = (action, ms, ...rest) =>
   ms === 50 && ["input", "change", "click", "keydown", "submit"].includes(window.event?.type)
     ? queueMicrotask(action) : waitFor(action, ms, ...rest);
 
+// viser 1.1 notes a removed node as null, where a skinned mesh expects undefined. The error would blank the whole page.
+let viserState;
+Object.defineProperty(window, "__viserMutable", {
+  configurable: true,
+  get: () => viserState,
+  set(state) {
+    state.nodeRefFromName = new Proxy(state.nodeRefFromName, {get: (nodes, name) => nodes[name] ?? undefined});
+    viserState = state;
+  },
+});
+
 // Files dropped anywhere go to the upload button.
 addEventListener("dragover", event => event.dataTransfer.types.includes("Files") && event.preventDefault());
 addEventListener("drop", event => {

@@ -47,7 +47,7 @@ class Tab:
         expect(self.page.get_by_role("status").filter(has_text=text).first).to_be_visible()
 
     def field(self, label):
-        return self.page.locator(f"xpath=//label[.='{label}']/following::input[not(@type='hidden')]").first
+        return self.page.locator(f'xpath=//label[.="{label}"]/following::input[not(@type="hidden")]').first
 
     def type(self, label, keys):
         """Key by key, over what the field holds."""
@@ -99,11 +99,12 @@ def browser():
 
 @pytest.fixture
 def open_tab(browser):
-    """Opens a viewer's address, and checks that the page asks no other host for anything."""
-    hosts = set()
+    """Opens a viewer's address, and checks that the page has no errors and asks no other host for anything."""
+    hosts, errors = set(), []
 
     def opened(url, width=900, height=650):
         page = context.new_page()
+        page.on("pageerror", errors.append)
         page.set_viewport_size({"width": width, "height": height})
         page.goto(f"{url}/?fixedDpr=0.5")  # Half the pixels each way, to spare the software renderer.
         warning = page.get_by_role("alert").filter(has_text="Software WebGL")
@@ -114,7 +115,7 @@ def open_tab(browser):
         context.set_default_timeout(PATIENCE)
         context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
         yield opened
-    assert hosts <= {"127.0.0.1", None}
+    assert hosts <= {"127.0.0.1", None} and not errors
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def test_a_texture_gives_its_colours_and_leaves_its_holes(clip):
     texture = document.add("textures", {"source": document.add("images", {"bufferView": view})})
     surface = {"pbrMetallicRoughness": {"baseColorTexture": {"index": texture}}, "alphaMode": "MASK"}
     for primitive in document["meshes"][0]["primitives"]:
-        uv = 1 - document.array(primitive["attributes"]["POSITION"])[:, :2] / 2
+        uv = 0.999 - document.array(primitive["attributes"]["POSITION"])[:, :2] / 2  # At 1 the texture would repeat.
         primitive["attributes"]["TEXCOORD_0"] = document.add_array(uv, VERTEX_DATA)
         primitive["material"] = document.add("materials", surface)
     found = patches(avatar, tuple(avatar.moves(clip)))
