@@ -1,7 +1,7 @@
-"""Keeps an avatar's own fingers out of the object, and its own feet out of the floor.
+"""Keeps an avatar's own hands out of the object, and its own feet out of the floor.
 
-A clip's fingers and feet suit an ordinary hand and foot. Longer fingers are opened, and larger feet are levelled, by
-the least that clears them. No wrist or ankle moves.
+A clip's fingers and feet suit an ordinary hand and foot. Longer fingers are opened, larger feet are levelled and a
+bulky hand is drawn back, each by the least that clears it. No ankle moves, and no wrist of an ordinary hand.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,12 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from rog_models.body.fingers import FINGER_JOINTS, rotations_from_angles
-from rog_models.body.skeleton import ANKLES, PALMS, TOES, WRISTS
+from rog_models.body.skeleton import ANKLES, ELBOWS, PALMS, SHOULDERS, TOES, WRISTS
 from rog_models.interaction import Interaction
 from rog_tools.avatar.names import VRM_FINGERS, VRM_JOINTS
+from rog_tools.avatar.palm import hand_nodes
+from rog_tools.avatar.reach import reaching
 from rog_tools.avatar.rig import Array, Rig
 from rog_tools.avatar.skin import Skin
 
@@ -31,12 +34,18 @@ class ClearingTuning:
     open_finger: tuple[float, ...] = (0, -40, 0, 0)  # Degrees: the spread and the three bends.
     open_thumb: tuple[float, ...] = (-25, -20, 0, 0)
     reach: float = 0.35  # Metres from the palm, beyond which no finger touches the object.
+    hand_flesh: float = 0.015  # Metres of overlap up to which the wrist stays where the clip has it.
+    hand_points: int = 48  # Spread over a hand's skin, beside its outermost ones.
+    most_retreat: float = 0.12  # Metres that a wrist is drawn back,
+    retreat_cost: float = 0.03  # and the metres of overlap that this is worth.
 
 
 Frames = NDArray[np.integer]
 TUNING = ClearingTuning()
 _OPEN = rotations_from_angles(np.radians([[TUNING.open_finger] * 4 + [TUNING.open_thumb]] * 2))
 _DIRECTIONS = np.array([each for each in np.ndindex(3, 3, 3) if each != (1, 1, 1)]) - 1.0
+# The ways that a left hand may be drawn back, in its own frame: off its palm, to either edge, or towards the elbow.
+_RETREATS = np.array([(0, 0, 1), (0.7, 0, 0.7), (-0.7, 0, 0.7), (0, -0.7, 0.7), (0, -1, 0)])
 
 
 class Chain(NamedTuple):
@@ -68,6 +77,7 @@ class Chain(NamedTuple):
 class Extremities(NamedTuple):
     fingers: Sequence[Chain] = ()
     feet: Sequence[Chain] = ()
+    hands: Sequence[Array] = ()  # For each side, (N, 3) from the wrist: the skin that no finger bone moves.
 
     @classmethod
     def of(cls, rig: Rig, skin: Skin, bones: dict[str, int]) -> "Extremities":
@@ -84,6 +94,7 @@ class Extremities(NamedTuple):
                 for ankle, toes in zip(ANKLES, TOES, strict=True)
                 for each in chain(ankle, (ankle, toes), VRM_JOINTS)
             ],
+            [_hand_points(rig, skin, bones, side) for side in (0, 1)],
         )
 
     def cleared(self, clip: Interaction) -> tuple[Array, Array]:
@@ -92,11 +103,51 @@ class Extremities(NamedTuple):
         keys = np.arange(0, clip.frames, TUNING.stride)
         for foot in self.feet:
             joints[:, foot.joints] = _levelled(foot, clip, joints[:, foot.joints])
-        depths = _object_depths(clip, keys) if self.fingers else []
-        for finger in self.fingers:
-            side = finger.joints[0] // 15
-            fingers[:, finger.joints] = _opened(finger, clip, keys, joints[:, WRISTS[side]], depths[side])
+        depths = _object_depths(clip, keys) if self.hands else []
+        for side, (hand, depth) in enumerate(zip(self.hands, depths, strict=True)):
+            start, R_world_wrist = clip.joint_positions[:, WRISTS[side]], joints[:, WRISTS[side]]
+            skin = [hand @ R_world_wrist.swapaxes(1, 2)]  # From the wrist.
+            wrist = start + _retreat(start[:, None] + skin[0], R_world_wrist, side, keys, depth)
+            for finger in (each for each in self.fingers if each.joints[0] // 15 == side):
+                fingers[:, finger.joints] = _opened(finger, clip, keys, wrist, R_world_wrist, depth)
+                skin.append(finger.posed(0 * wrist, R_world_wrist, fingers[:, finger.joints]))
+            if len(skin) > 1:
+                wrist += _retreat(wrist[:, None] + np.concatenate(skin, axis=1), R_world_wrist, side, keys, depth)
+            if (wrist != start).any():
+                arm = [SHOULDERS[side], ELBOWS[side]]
+                joints[:, arm] = reaching(clip.joint_positions[:, [*arm, WRISTS[side]]], joints[:, arm], wrist)
         return joints, fingers
+
+
+def _hand_points(rig: Rig, skin: Skin, bones: dict[str, int], side: int) -> Array:
+    nodes = hand_nodes(rig, bones, side)
+    fingers = {node for name in VRM_FINGERS if name in bones for node in rig.subtree(bones[name])}
+    own = skin.following(nodes) & ~np.isin(skin.owners, list(fingers))
+    points = skin.points[own] - rig.position(nodes[0]) if own.any() else np.zeros((1, 3))
+    chosen = np.unique((points @ _DIRECTIONS.T).argmax(axis=0)).tolist()
+    gaps = cdist(points, points[chosen]).min(axis=1)
+    for _ in range(TUNING.hand_points):
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.linalg.norm(points - points[chosen[-1]], axis=1))
+    return points[np.unique(chosen)]
+
+
+def _retreat(skin: Array, R_world_wrist: Array, side: int, keys: Frames, depths: Callable[[Array], Array]) -> Array:
+    """The (T, 3) shift of a hand's (T, N, 3) skin that takes it out of the object, all along the way that is best."""
+    if depths(skin[keys]).max() <= TUNING.hand_flesh:
+        return np.zeros((len(skin), 3))
+
+    def along(way: Array) -> tuple[float, Array]:
+        whole = R_world_wrist @ (TUNING.most_retreat * way * (1, 1 - 2 * side, 1))
+
+        def depth(share: float | Array) -> Array:
+            return depths(skin[keys] + (share * whole[keys])[:, None]) - TUNING.hand_flesh + TUNING.flesh
+
+        shares = _least_shares(depth, keys, len(skin), TUNING.retreat_cost)[:, None]
+        cost = np.maximum(depth(shares[keys]), TUNING.flesh) + TUNING.retreat_cost * shares[keys, 0]
+        return float(cost.sum()), shares * whole
+
+    return min(map(along, _RETREATS), key=lambda tried: tried[0])[1]
 
 
 def _levelled(foot: Chain, clip: Interaction, R_world_bones: Array) -> Array:
@@ -112,9 +163,9 @@ def _levelled(foot: Chain, clip: Interaction, R_world_bones: Array) -> Array:
 
 
 def _opened(
-    finger: Chain, clip: Interaction, keys: Frames, R_world_wrist: Array, depths: Callable[[Array], Array]
+    finger: Chain, clip: Interaction, keys: Frames, wrist: Array, R_world_wrist: Array, depths: Callable[[Array], Array]
 ) -> Array:
-    first, wrist = finger.joints[0] // 3 * 3, clip.joint_positions[:, WRISTS[finger.joints[0] // 15]]
+    first = finger.joints[0] // 3 * 3
     own, wide = (
         Rotation.from_quat(each[..., first : first + 3, :].reshape(-1, 4)).as_matrix().reshape(-1, 3, 3, 3)
         for each in (clip.finger_rotations, _OPEN)
@@ -144,13 +195,13 @@ def _blend(start: Array, end: Array) -> Callable[[Array, Frames | slice], Array]
     return at
 
 
-def _least_shares(depth: Callable[[float], Array], keys: Frames, frames: int) -> Array:
+def _least_shares(depth: Callable[[float], Array], keys: Frames, frames: int, cost: float = TUNING.share_cost) -> Array:
     """For each frame, a smooth share of the way that is about the least for which `depth` at the keys is small."""
     shares, first = np.linspace(0, 1, TUNING.shares), depth(0.0)
     if first.max() <= TUNING.flesh:
         return np.zeros(frames)
     depths = np.array([first, *map(depth, shares[1:])])
-    best = shares[(np.maximum(depths, TUNING.flesh) + TUNING.share_cost * shares[:, None]).argmin(axis=0)]
+    best = shares[(np.maximum(depths, TUNING.flesh) + cost * shares[:, None]).argmin(axis=0)]
     widened = maximum_filter1d(np.interp(np.arange(frames), keys, best), 2 * TUNING.stride + 1)
     return gaussian_filter1d(widened, TUNING.blur, mode="nearest")
 
