@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,11 @@ from rog_models.files import StrPath
 from rog_models.interaction import Floats, Interaction
 from rog_tools.avatar.bind_pose import BindPose, bind_pose
 from rog_tools.avatar.bones import find_humanoid
-from rog_tools.avatar.checks import checked_proportions, read_avatar, scale_to_height
+from rog_tools.avatar.checks import UnevenScaleError, checked_proportions, read_avatar, scale_to_height
 from rog_tools.avatar.clearing import Extremities
 from rog_tools.avatar.hands import twist_shares, twisted
 from rog_tools.avatar.names import VRM_FINGERS
+from rog_tools.avatar.rebinding import rebind
 from rog_tools.avatar.rig import Array, Rig, affine, split_matrix
 from rog_tools.avatar.skin import Skin
 from rog_tools.avatar.tpose import body_joints, heights, joint_nodes, t_posed
@@ -44,6 +45,7 @@ class Avatar:
     twists: tuple[dict[int, float], ...] = ()  # For each arm, see `twist_shares`.
     extremities: Extremities = field(default_factory=Extremities)
     own_nodes: int = 0  # How many of the nodes its file has. Any later ones were added.
+    is_rebound: bool = False  # Whether its bones were scaled unevenly, so that its skins differ from its file's.
 
     @classmethod
     def load(cls, path: StrPath, bone_map: Mapping[str, str] | None = None, height: float | None = None) -> "Avatar":
@@ -59,6 +61,9 @@ class Avatar:
             bind = bind_pose(document)
             try:
                 return cls._measured(copy.deepcopy(document), bind, bone_map or {}, height)
+            except UnevenScaleError:
+                rebound = cls._measured(document, rebind(document, bind), bone_map or {}, height)
+                return replace(rebound, is_rebound=True)
             except InputError:
                 if bind.held:  # Some skins were bound in pieces, and only the nodes' own pose puts those together.
                     with suppress(InputError):
@@ -93,6 +98,8 @@ class Avatar:
 
     def live_rig(self) -> Json:
         """What an engine needs to pose the avatar's own file from streamed joints. It is in glTF's axes."""
+        if self.is_rebound:
+            raise InputError("This avatar's bones are scaled unevenly. To pose it live, apply the scale in an editor.")
         rig, rest, hips = self.t_pose, Rig.of(self.document), self.bones["hips"]
 
         def name(node: int) -> Json:

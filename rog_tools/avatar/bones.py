@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from rog_tools.avatar.tpose import joint_nodes, upright
 from rog_tools.formats.gltf import Gltf
 
 _TRUNK = PELVIS, PARENTS[PARENTS[CHEST]], PARENTS[CHEST], CHEST, NECK
+_BEFORE_THE_END = 0.75  # The share of a forearm's or a shin's skin that it keeps at most, when a bone is added.
 
 
 class Humanoid(NamedTuple):
@@ -35,11 +37,14 @@ def find_humanoid(document: Gltf, bind: BindPose, bone_map: Mapping[str, str]) -
     named = _overridden(table or known_bones(nodes_by_name(document)), mapped)
     if not (lacking := [bone for bone in REQUIRED if bone not in named]):
         try:
-            return _completed(rig, skin, bind, named, {})
+            whole = _completed(rig, skin, bind, named, {})
         except InputError as error:
             if table or mapped:
                 raise
             refusal = error
+        else:
+            kept, missing = _without_bare_ends(rig.relinked(whole.links), skin, whole.bones)
+            return _with_new_bones(document, bind, skin, Humanoid(kept, whole.links), missing) if missing else whole
     try:
         found = _by_shape(document, rig, skin, bind)
     except InputError as error:
@@ -50,8 +55,25 @@ def find_humanoid(document: Gltf, bind: BindPose, bone_map: Mapping[str, str]) -
             f'a humanoid, name their nodes in a bone map, such as {{"{lacking[0]}": "the name of its node"}}.'
         ) from error
     bones = _overridden(found.bones, _overridden(table, mapped))
-    links = _links(rig, found.layout.rig)
-    for bone in (bone for bone in found.missing if bone.name not in bones and bone.parent in bones):
+    return _with_new_bones(document, bind, skin, Humanoid(bones, _links(rig, found.layout.rig)), found.missing)
+
+
+def _without_bare_ends(rig: Rig, skin: Skin, bones: dict[str, int]) -> tuple[dict[str, int], list[NewBone]]:
+    """The bones but for hands and feet that move no skin, and new ones for those, inside the skin of their limbs."""
+    missing = []
+    for side, (end, before) in product(SIDES, (("Hand", "LowerArm"), ("Foot", "LowerLeg"))):
+        below, start = rig.subtree(bones[side + end]), rig.position(bones[side + before])
+        limb = skin.points[skin.following(rig.subtree(bones[side + before]))]
+        if len(limb) and not skin.following(below).any() and (along := rig.position(below[0]) - start).any():
+            along *= min(1, _BEFORE_THE_END * ((limb - start) @ along).max() / (along @ along))
+            missing.append(NewBone(side + end, side + before, start + along, along))
+            bones = {bone: node for bone, node in bones.items() if node not in below}
+    return bones, missing
+
+
+def _with_new_bones(document: Gltf, bind: BindPose, skin: Skin, found: Humanoid, missing: list[NewBone]) -> Humanoid:
+    (bones, links), rig = found, Rig.of(document, bind.held)
+    for bone in (bone for bone in missing if bone.name not in bones and bone.parent in bones):
         bones[bone.name] = add_bone(document, rig, bones[bone.parent], bone)
         rig = Rig.of(document, bind.held)
         skin = Skin.of(document, rig)

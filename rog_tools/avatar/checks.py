@@ -18,6 +18,10 @@ _MOST_UNEVEN = 1.1  # A bone's largest scale over its smallest.
 _UNIT_SLIPS = 0.01, 0.001, 100.0  # What mends a file in centimetres, in millimetres, or converted twice.
 
 
+class UnevenScaleError(InputError):
+    """A bone would shear its skin when it turns."""
+
+
 def read_avatar(path: Path) -> Gltf:
     """The document in a file, if its kind and size are supported."""
     if path.suffix.lower() not in (".glb", ".gltf", ".vrm"):
@@ -72,6 +76,7 @@ def check_bones(rig: Rig, bones: dict[str, int]) -> None:
             raise InputError(f"{name} is not in its scene.")
     for name, node in ((name, bones[name]) for name in (*VRM_JOINTS, *VRM_FINGERS) if name in bones):
         stretch = np.linalg.svd(rig.world[node, :3, :3], compute_uv=False)
-        uneven = name not in VRM_FINGERS and stretch[0] > _MOST_UNEVEN * stretch[2]
-        if uneven or np.linalg.det(rig.world[node]) <= 0:
-            raise InputError(f"{name} is mirrored or scaled unevenly. Apply the scale before exporting.")
+        if np.linalg.det(rig.world[node]) <= 0:
+            raise InputError(f"{name} is mirrored or has no size. Apply the scale before exporting.")
+        if name not in VRM_FINGERS and stretch[0] > _MOST_UNEVEN * stretch[2]:
+            raise UnevenScaleError(f"{name} is scaled unevenly. Apply the scale before exporting.")

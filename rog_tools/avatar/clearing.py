@@ -28,7 +28,8 @@ from rog_tools.avatar.skin import Skin
 class ClearingTuning:
     shares: int = 9  # That are tried, of the way to the open or level pose.
     stride: int = 3  # Frames between those that are tried.
-    blur: float = 2.0  # Frames.
+    blur: float = 3.5  # Frames.
+    widening: float = 1.5  # In those blurs: how long before it is needed a share is reached, and after.
     flesh: float = 0.004  # Metres of overlap that are left alone.
     share_cost: float = 0.008  # The metres of overlap that going the whole way is worth.
     open_finger: tuple[float, ...] = (0, -40, 0, 0)  # Degrees: the spread and the three bends.
@@ -202,7 +203,7 @@ def _least_shares(depth: Callable[[float], Array], keys: Frames, frames: int, co
         return np.zeros(frames)
     depths = np.array([first, *map(depth, shares[1:])])
     best = shares[(np.maximum(depths, TUNING.flesh) + cost * shares[:, None]).argmin(axis=0)]
-    widened = maximum_filter1d(np.interp(np.arange(frames), keys, best), 2 * TUNING.stride + 1)
+    widened = maximum_filter1d(np.interp(np.arange(frames), keys, best), 2 * round(TUNING.widening * TUNING.blur) + 1)
     return gaussian_filter1d(widened, TUNING.blur, mode="nearest")
 
 

@@ -35,7 +35,7 @@ def hand_nodes(rig: Rig, bones: dict[str, int], side: int) -> list[int]:
 
 
 def palm_joint(document: Gltf, rig: Rig, hand: Array, nodes: list[int], knuckle: int | None) -> Array:
-    """The generator's palm joint: at the middle knuckle, and just inside the underside of the (N, 3) skin of `nodes`."""
+    """The generator's palm joint: at the middle knuckle, just inside the underside of the (N, 3) skin of `nodes`."""
     origin = rig.position(nodes[0])
     reach = (hand[:, 1] - origin[1])[np.abs(hand[:, 1] - origin[1]).argmax()]
     if knuckle is None:

@@ -122,9 +122,14 @@ def inverse_binds(document: Gltf, skin: Json) -> Array:
 
 def add_joint(document: Gltf, skin: Json, node: int, inverse_bind: Array) -> None:
     """Make a node the last joint of a skin."""
-    columns = np.array([*inverse_binds(document, skin), inverse_bind]).swapaxes(1, 2)
+    set_inverse_binds(document, skin, np.array([*inverse_binds(document, skin), inverse_bind]))
+    skin["joints"] = [*skin["joints"], node]
+
+
+def set_inverse_binds(document: Gltf, skin: Json, matrices: Array) -> None:
+    columns = matrices.swapaxes(1, 2).astype(np.float32)
     columns[:, :, 3] = 0, 0, 0, 1
-    skin.update(joints=[*skin["joints"], node], inverseBindMatrices=document.add_array(columns.astype(np.float32)))
+    skin["inverseBindMatrices"] = document.add_array(columns)
 
 
 def _is_skinned(document: Gltf, node: int, primitive: Json) -> bool:

@@ -11,7 +11,10 @@ from scipy.spatial.transform import Rotation
 from rog_models import InputError
 from rog_tools.avatar.avatar import Avatar
 from rog_tools.avatar.rig import Rig
+from rog_tools.avatar.skin import Skin
 from rog_tools.export import export
+from rog_tools.formats.gltf import VERTEX_DATA
+from rog_tools.formats.meshes import OBJECT_COLOR, mesh_node
 
 from .rigs import (
     BONES,
@@ -111,6 +114,31 @@ def test_a_slightly_uneven_scale_keeps_the_joints_exact(plays_exactly, tmp_path)
     document = rigged(MIXAMO)
     document.roots[0] = document.add("nodes", {"scale": [1, 1.05, 1], "children": [document.roots[0]]})
     plays_exactly(Avatar.load(saved(document, tmp_path)))
+
+
+def test_a_stretched_rig_is_bound_again_with_its_shape_and_what_it_wears(plays_exactly, tmp_path):
+    document = rigged(MIXAMO)
+    document.roots[0] = document.add("nodes", {"scale": [0.8, 1.1, 0.9], "children": [document.roots[0]]})
+    hat = mesh_node(document, "Hat", 0.05 * np.eye(3), np.array([(0, 1, 2)]), OBJECT_COLOR)
+    document["nodes"][node_named(document, "Head")]["children"] = [document.add("nodes", hat)]
+    avatar = Avatar.load(saved(document, tmp_path))
+    np.testing.assert_allclose(*(Skin.of(d, Rig.of(d)).points for d in (avatar.document, document)), atol=1e-5)
+    plays_exactly(avatar)
+    with pytest.raises(InputError, match="apply the scale"):
+        avatar.live_rig()
+
+
+def test_a_named_hand_that_moves_no_skin_is_replaced(plays_exactly, tmp_path):
+    whole = Avatar.load(saved(rigged(MIXAMO, without=HANDS), tmp_path))
+    document = rigged(MIXAMO, without=HANDS)
+    attributes, joints = document["meshes"][0]["primitives"][0]["attributes"], document["skins"][0]["joints"]
+    hand, forearm = (joints.index(node_named(document, name)) for name in ("LeftHand", "LeftForeArm"))
+    slots = document.array(attributes["JOINTS_0"])
+    attributes["JOINTS_0"] = document.add_array(np.where(slots == hand, forearm, slots), VERTEX_DATA)
+    avatar = Avatar.load(saved(document, tmp_path))
+    assert names_of(avatar) == names_of(whole) | {"leftHand": "leftHand"}
+    np.testing.assert_allclose(avatar.joints, whole.joints, atol=0.02)
+    plays_exactly(avatar)
 
 
 def test_what_is_no_humanoid_is_refused(tmp_path):

@@ -18,7 +18,7 @@ from rog_tools.avatar.names import MIXAMO_FINGERS
 from rog_tools.cli import main
 from rog_tools.export import export
 
-from .rigs import BONES, LIMBS, MIXAMO, NAMELESS, OPTIONAL, UNREAL, as_vrm, posed, rigged, saved
+from .rigs import BONES, HANDS, LIMBS, MIXAMO, NAMELESS, OPTIONAL, UNREAL, as_vrm, posed, rigged, saved
 
 PREFIXED = [f"mixamorig:{name}" for name in MIXAMO]
 RIGS = {
@@ -142,6 +142,26 @@ def test_long_fingers_open_to_stay_out_of_a_slab_and_close_in_the_air(tumbling, 
         return (palm - play(tmp_path / "a.glb").position("LeftHandMiddle3")[0]) @ R_world_hand[:, 2]
 
     assert drop(0) < 0.02 and drop(1) > 0.05
+
+
+@pytest.mark.parametrize("bulge", [0, 0.06])
+def test_a_bulky_hand_is_drawn_back_onto_a_box_and_an_ordinary_one_stays(bulge, rog, play, tmp_path):
+    avatar = Avatar.load(saved(rigged(MIXAMO, without=HANDS), tmp_path))
+    box = trimesh.creation.box((0.35, 0.4, 0.45))
+    clip = rog.generate(box, "lift it", seed=0, rest_offsets=avatar.rest_offsets)
+    hands = [np.r_[hand, hand - (0, 0, bulge)] for hand in avatar.extremities.hands]
+    export(clip, tmp_path / "a.glb", replace(avatar, extremities=avatar.extremities._replace(hands=hands)))
+    played, frame = play(tmp_path / "a.glb"), int(np.median(np.flatnonzero(clip.contacts[:, 0])))
+    shifts = played.position("LeftHand") - clip.joint_positions[:, 20]
+    assert np.linalg.norm(shifts[frame]) == pytest.approx(0.8 * bulge, abs=0.4 * bulge + 1e-4)
+    assert np.linalg.norm(shifts[0]) < 1e-4 and np.linalg.norm(np.diff(shifts, axis=0), axis=1).max() < 0.015
+    skin = played.position("LeftHand")[frame] + hands[0] @ clip.world_rotations()[frame, 20].T
+    in_box = Rotation.from_quat(clip.object_rotation[frame]).inv().apply(skin - clip.object_position[frame])
+    assert (
+        -0.005
+        < np.minimum(in_box - clip.object_vertices.min(0), clip.object_vertices.max(0) - in_box).min(1).max()
+        < 0.02
+    )
 
 
 def test_large_feet_stay_out_of_the_floor(rog, play, tmp_path):
@@ -274,7 +294,6 @@ def test_a_gltf_takes_in_files_from_its_own_folder_only(tmp_path):
 
 def test_files_that_cannot_be_posed_name_the_cause(tmp_path):
     for damage, words in (
-        (lambda document: document["nodes"][1].update(scale=[1, 2, 1]), "scaled unevenly"),
         (lambda document: document["nodes"][1].update(scale=[-1, 1, 1]), "mirrored"),
         (lambda document: document["nodes"][22].update(children=[1]), "more than one parent"),
         (lambda document: document.roots.pop(), "no mesh"),
