@@ -37,6 +37,7 @@ class ClearingTuning:
     reach: float = 0.35  # Metres from the palm, beyond which no finger touches the object.
     hand_flesh: float = 0.015  # Metres of overlap up to which the wrist stays where the clip has it.
     hand_points: int = 48  # Spread over a hand's skin, beside its outermost ones.
+    sleeve: float = 0.15  # Of a hand's length: what hangs further below its fingers than this is cloth.
     most_retreat: float = 0.12  # Metres that a wrist is drawn back,
     retreat_cost: float = 0.03  # and the metres of overlap that this is worth.
 
@@ -123,7 +124,11 @@ class Extremities(NamedTuple):
 def _hand_points(rig: Rig, skin: Skin, bones: dict[str, int], side: int) -> Array:
     nodes = hand_nodes(rig, bones, side)
     fingers = {node for name in VRM_FINGERS if name in bones for node in rig.subtree(bones[name])}
-    own = skin.following(nodes) & ~np.isin(skin.owners, list(fingers))
+    whole, is_finger = skin.following(nodes), np.isin(skin.owners, list(fingers))
+    own, digits = whole & ~is_finger, skin.points[whole & is_finger]
+    if len(digits):  # Cloth may go into the object, or the hand would never touch it.
+        length = np.linalg.norm(digits - rig.position(nodes[0]), axis=1).max()
+        own &= skin.points[:, 2] > np.percentile(digits[:, 2], 10) - TUNING.sleeve * length
     points = skin.points[own] - rig.position(nodes[0]) if own.any() else np.zeros((1, 3))
     chosen = np.unique((points @ _DIRECTIONS.T).argmax(axis=0)).tolist()
     gaps = cdist(points, points[chosen]).min(axis=1)
