@@ -21,6 +21,7 @@ from rog_models.grasp import LEFT, RIGHT, Floats, Grasp, Kind
 from rog_models.motion import Motion
 from rog_models.planning.tuning import GRASPING
 from rog_models.request import Request
+from rog_models.signals import looked_up
 from rog_models.steps import Step
 
 _X, _Y, _Z = np.eye(3)
@@ -73,6 +74,22 @@ class Grasps:
         normals, thumbs = [_Z - 0.7 * _X] * len(hands), [-_SIDES[hand] * _Y for hand in hands]
         return _on_bars("wrap", hands, on, normals, thumbs, yaw, -GRASPING.rail_reward)
 
+    def flat(self, yaw: float) -> Grasp | None:
+        """To push what is too tall to take by its top: with the palms on a face at that side, and the fingers up."""
+        seen, z = self.shape.all_sides[yaw], GRASPING.flat_heights[0] * self.height
+        (near, right, _), (_, left, top) = seen.bounds.tolist()
+        hands = [hand for hand in _SIDES if self.hands != ("right", "left")[hand]]
+        spread = min(GRASPING.rail_spread * self._size, 0.35 * (left - right))
+        wanted = np.array([(near, (left + right) / 2 + _SIDES[hand] * spread, z) for hand in hands])
+        palms, normals = map(np.array, zip(*(_palm_near(seen, each, -_X) for each in wanted), strict=True))
+        palms[:, 1:] = wanted[:, 1:]  # On a large face, the surface's points lie far apart.
+        is_on = abs(seen.distance(torch.from_numpy(palms).float()).numpy() - PALM_DEPTH).max() < PALM_DEPTH
+        is_face = is_on and normals[:, 0].max() < -0.9 and palms[:, 0].max() < near + GRASPING.rail_depth
+        if top < GRASPING.flat_heights[1] * self.height or spread < GRASPING.hand_width or not is_face:
+            return None
+        thumbs = _unit(np.array([0.6 * _Z - _SIDES[hand] * _Y for hand in hands]))
+        return Grasp("clamp", tuple(hands), palms, normals, thumbs, 0.0).turned(-yaw)
+
     def sliding(self, along: float) -> list[Grasp]:
         """To push or pull it, on a bar or else on the near edge: from each side, and facing `along`, a yaw."""
         found = []
@@ -95,6 +112,7 @@ class Grasps:
         assert self.grips is not None
         nearest = self.solid.tree.query(self.grips)[1]
         points, normals = self.solid.points[nearest], self.solid.normals[nearest]
+        options: list[tuple[tuple[int, ...], float]]
         if len(points) == 2:
             across = math.atan2(*(points[0] - points[1])[1::-1])
             options = [((LEFT, RIGHT), across - math.pi / 2), ((RIGHT, LEFT), across + math.pi / 2)]
@@ -109,8 +127,8 @@ class Grasps:
             depth = grasp.palms[:, 0].mean() - self.shape.seen_from(yaw).bounds[0, 0].item()
             cost = 3 * depth - (grasp.normals * outwards).sum() + GRASPING.left_cost * (hands == (LEFT,))
             order = np.argsort(hands)
-            own = (part[order] for part in grasp[2:5])
-            found.append(Grasp("clamp", tuple(sorted(hands)), *own, 0.0, cost).turned(-yaw))  # type: ignore[call-arg]
+            palms, backs = grasp.palms[order], grasp.normals[order]
+            found.append(Grasp("clamp", tuple(sorted(hands)), palms, backs, 0 * backs, 0.0, cost).turned(-yaw))
         least = min(grasp.cost for grasp in found)
         return [grasp for grasp in found if grasp.cost < least + GRASPING.worst_given and self._is_allowed(grasp)]
 
@@ -147,7 +165,7 @@ class Grasps:
     def _at_level(self, grasp: Grasp, level: float) -> Grasp:
         """Dearer if the arm would have to come from above to a place that is high up."""
         from_above = 1.0 if grasp.kind == "hang" else float(grasp.normals[:, 2].mean().clip(0))
-        highest = np.interp(from_above, *zip(*GRASPING.highest_from_above, strict=True)) * self.height
+        highest = looked_up(from_above, GRASPING.highest_from_above) * self.height
         return grasp._replace(cost=grasp.cost + GRASPING.too_high_cost * max(level + grasp.palms[0, 2] - highest, 0))
 
     def _is_allowed(self, grasp: Grasp) -> bool:
@@ -278,12 +296,12 @@ class Grasps:
         handy = float(np.clip(GRASPING.handy * self.height - level, min(0.3 * top, 0.1), 0.8 * top))
         handy = min(handy, GRASPING.handy * self.height)
         deepest = np.interp(level / self.height, GRASPING.high_levels, (GRASPING.deepest, GRASPING.hand_width / 3))
-        x, spread = min(centre[0], near + deepest * self._size), GRASPING.rail_spread * self._size
-        found = []
+        depths = dict.fromkeys(min(centre[0], near + share * deepest * self._size) for share in (1, 0.6))
+        found, spread = [], GRASPING.rail_spread * self._size
         for z in dict.fromkeys((handy, min(top, GRASPING.handy * self.height), 0.7 * handy, min(centre[2], handy))):
-            by_sides = [((x, y, z), side * _Y) for side, y in ((1, left), (-1, right))]
+            by_sides = [[((x, y, z), side * _Y) for side, y in ((1, left), (-1, right))] for x in depths]
             by_edge = [((near, centre[1] + side * spread, z), _unit(-_X - _Z + side * _Y / 2)) for side in (1, -1)]
-            for wanted in by_sides, by_edge:
+            for wanted in *by_sides, by_edge:
                 palms, normals = map(np.array, zip(*(_palm_near(seen, *each) for each in wanted), strict=True))
                 apart = palms[0] - palms[1]
                 too_wide = max(apart[1] / self._size - 2 * GRASPING.easy_width, 0)
@@ -292,8 +310,8 @@ class Grasps:
                     cost += 3 * max(palms[:, 0].mean() - near - GRASPING.deepest * self._size / 2, 0)
                     cost += 0.5 * (normals[:, [0, 2]].clip(0).sum() + (normals[:, 1] * (-1, 1)).clip(0).sum())
                     found.append(Grasp("clamp", (LEFT, RIGHT), palms, normals, 0 * palms, 0.0, cost).turned(-yaw))
-        found = [(grasp, self.solid.squeeze(grasp.palms)) for grasp in found]
-        held = [g._replace(cost=g.cost + GRASPING.squeeze_cost * s) for g, s in found if s < GRASPING.safe_squeeze]
+        tried = [(grasp, self.solid.squeeze(grasp.palms)) for grasp in found]
+        held = [g._replace(cost=g.cost + GRASPING.squeeze_cost * s) for g, s in tried if s < GRASPING.safe_squeeze]
         return sorted(held, key=_cost)[:2]
 
 
