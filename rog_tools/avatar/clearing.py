@@ -43,6 +43,8 @@ class ClearingTuning:
 
 
 Frames = NDArray[np.integer]
+Asked = NDArray[np.bool_] | bool  # The keys that matter. Looking inside an object is slow.
+Depths = Callable[[Array, Asked], Array]
 TUNING = ClearingTuning()
 _OPEN = rotations_from_angles(np.radians([[TUNING.open_finger] * 4 + [TUNING.open_thumb]] * 2))
 _DIRECTIONS = np.array([each for each in np.ndindex(3, 3, 3) if each != (1, 1, 1)]) - 1.0
@@ -138,19 +140,20 @@ def _hand_points(rig: Rig, skin: Skin, bones: dict[str, int], side: int) -> Arra
     return points[np.unique(chosen)]
 
 
-def _retreat(skin: Array, R_world_wrist: Array, side: int, keys: Frames, depths: Callable[[Array], Array]) -> Array:
+def _retreat(skin: Array, R_world_wrist: Array, side: int, keys: Frames, depths: Depths) -> Array:
     """The (T, 3) shift of a hand's (T, N, 3) skin that takes it out of the object, all along the way that is best."""
-    if depths(skin[keys]).max() <= TUNING.hand_flesh:
+    if not (is_deep := depths(skin[keys], True) > TUNING.hand_flesh).any():
         return np.zeros((len(skin), 3))
 
     def along(way: Array) -> tuple[float, Array]:
         whole = R_world_wrist @ (TUNING.most_retreat * way * (1, 1 - 2 * side, 1))
 
-        def depth(share: float | Array) -> Array:
-            return depths(skin[keys] + (share * whole[keys])[:, None]) - TUNING.hand_flesh + TUNING.flesh
+        def depth(share: float | Array, asked: Asked) -> Array:
+            moved = skin[keys] + (share * whole[keys])[:, None]
+            return depths(moved, is_deep & asked) - TUNING.hand_flesh + TUNING.flesh
 
         shares = _least_shares(depth, keys, len(skin), TUNING.retreat_cost)[:, None]
-        cost = np.maximum(depth(shares[keys]), TUNING.flesh) + TUNING.retreat_cost * shares[keys, 0]
+        cost = np.maximum(depth(shares[keys], True), TUNING.flesh) + TUNING.retreat_cost * shares[keys, 0]
         return float(cost.sum()), shares * whole
 
     return min(map(along, _RETREATS), key=lambda tried: tried[0])[1]
@@ -161,7 +164,7 @@ def _levelled(foot: Chain, clip: Interaction, R_world_bones: Array) -> Array:
     level = Rotation.from_rotvec(np.outer(np.arctan2(-left[:, 0], left[:, 1]), (0, 0, 1))).as_matrix()
     towards = _blend(R_world_bones, np.broadcast_to(level[:, None], R_world_bones.shape))
 
-    def depth(share: float) -> Array:
+    def depth(share: float, _: Asked) -> Array:
         turns = towards(np.full(clip.frames, share), slice(None))
         return -foot.posed(ankle, turns[:, 0], turns)[..., 2].min(axis=1) * (ankle[:, 2] > 0)
 
@@ -169,7 +172,7 @@ def _levelled(foot: Chain, clip: Interaction, R_world_bones: Array) -> Array:
 
 
 def _opened(
-    finger: Chain, clip: Interaction, keys: Frames, wrist: Array, R_world_wrist: Array, depths: Callable[[Array], Array]
+    finger: Chain, clip: Interaction, keys: Frames, wrist: Array, R_world_wrist: Array, depths: Depths
 ) -> Array:
     first = finger.joints[0] // 3 * 3
     own, wide = (
@@ -184,8 +187,9 @@ def _opened(
             world.append(world[-1] @ local)
         return np.stack([world[1 + joint - first] for joint in finger.joints], axis=1)
 
-    def depth(share: float) -> Array:
-        return depths(finger.posed(wrist[keys], R_world_wrist[keys], turns(np.full(len(keys), share), keys)))
+    def depth(share: float, asked: Asked) -> Array:
+        points = finger.posed(wrist[keys], R_world_wrist[keys], turns(np.full(len(keys), share), keys))
+        return depths(points, asked)
 
     return turns(_least_shares(depth, keys, clip.frames), slice(None))
 
@@ -201,18 +205,22 @@ def _blend(start: Array, end: Array) -> Callable[[Array, Frames | slice], Array]
     return at
 
 
-def _least_shares(depth: Callable[[float], Array], keys: Frames, frames: int, cost: float = TUNING.share_cost) -> Array:
+def _least_shares(
+    depth: Callable[[float, Asked], Array], keys: Frames, frames: int, cost: float = TUNING.share_cost
+) -> Array:
     """For each frame, a smooth share of the way that is about the least for which `depth` at the keys is small."""
-    shares, first = np.linspace(0, 1, TUNING.shares), depth(0.0)
+    shares, first = np.linspace(0, 1, TUNING.shares), depth(0.0, True)
     if first.max() <= TUNING.flesh:
         return np.zeros(frames)
-    depths = np.array([first, *map(depth, shares[1:])])
+    depths = [first]
+    for share in shares[1:]:
+        depths.append(depth(share, depths[-1] > TUNING.flesh))
     best = shares[(np.maximum(depths, TUNING.flesh) + cost * shares[:, None]).argmin(axis=0)]
     widened = maximum_filter1d(np.interp(np.arange(frames), keys, best), 2 * round(TUNING.widening * TUNING.blur) + 1)
     return gaussian_filter1d(widened, TUNING.blur, mode="nearest")
 
 
-def _object_depths(clip: Interaction, keys: Frames) -> list[Callable[[Array], Array]]:
+def _object_depths(clip: Interaction, keys: Frames) -> list[Depths]:
     """For each hand, how deep the deepest of (K, N, 3) points at the keys is in an object or in the floor."""
     import torch
 
@@ -220,21 +228,25 @@ def _object_depths(clip: Interaction, keys: Frames) -> list[Callable[[Array], Ar
 
     things = [(each, Surface(each.object_vertices, each.object_faces)) for each in clip.by_object()]
 
-    def for_hand(side: int) -> Callable[[Array], Array]:
+    def for_hand(side: int) -> Depths:
         palms, near = clip.joint_positions[keys, PALMS[side]], []
         for each, surface in things:
             R_world_object = Rotation.from_quat(each.object_rotation[keys]).as_matrix()
             local = (palms - each.object_position[keys])[:, None] @ R_world_object
             if (at := surface.distance(torch.from_numpy(local[:, 0])).numpy() < TUNING.reach).any():
-                near.append((surface, at, each.object_position[keys][at], R_world_object[at]))
+                bounds = each.object_vertices.min(axis=0), each.object_vertices.max(axis=0)
+                near.append((surface, bounds, at, each.object_position[keys][at], R_world_object[at]))
 
-        def depths(points: Array) -> Array:
+        def depths(points: Array, asked: Asked) -> Array:
             found = -points[..., 2].min(axis=1) * (palms[:, 2] > 0)
-            for surface, at, position, R_world_object in near:
-                local = torch.from_numpy((points[at] - position[:, None]) @ R_world_object)
-                inside, deep = surface.encloses(local), np.zeros(local.shape[:2])
+            for surface, (low, high), at, position, R_world_object in near:
+                local = (points[at] - position[:, None]) @ R_world_object
+                inside = ((low < local) & (local < high)).all(axis=2) & (at & asked)[at, None]
+                deep = np.zeros(inside.shape)
                 if inside.any():
-                    deep[inside.numpy()] = surface.distance(local[inside]).numpy()
+                    inside[inside.copy()] = surface.encloses(torch.from_numpy(local[inside])).numpy()
+                if inside.any():
+                    deep[inside] = surface.distance(torch.from_numpy(local[inside])).numpy()
                 found[at] = np.maximum(found[at], deep.max(axis=1))
             return found
 
