@@ -15,9 +15,9 @@ def reaching(joints: Array, R_world_bones: Array, target: Array) -> Array:
     """
     bones = np.diff(joints.astype(float), axis=1)
     upper, lower = np.linalg.norm(bones, axis=2).T[..., None]
-    line = target - joints[:, 0]
-    span = np.linalg.norm(line, axis=1, keepdims=True).clip(np.abs(upper - lower) + 1e-6, upper + lower)
-    before, line = _unit(bones.sum(axis=1)), _unit(line)
+    way = target - joints[:, 0]
+    span = np.linalg.norm(way, axis=1, keepdims=True).clip(np.abs(upper - lower) + 1e-6, upper + lower)
+    before, line = _unit(bones.sum(axis=1)), _unit(way)
     aside = _across(_across(bones[:, 0] - _BEND * R_world_bones[:, 0, :, 0], before), line)
     along = (span**2 + upper**2 - lower**2) / (2 * span)
     elbow = along * line + np.sqrt(np.maximum(upper**2 - along**2, 0)) * aside

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import viser
@@ -233,7 +233,7 @@ class Controller:
             self.status.progress(stage, fraction)
 
         mesh = (source.part or source.mesh) if request.needs_object else None
-        options = request.options | self._person | {"world": self.rooms.world}
+        options: dict[str, Any] = request.options | self._person | {"world": self.rooms.world}
         clips = self._synthesizer().variations(mesh, request.command, request.count, progress=progress, **options)
         return f"Done. {self._keep(Result(request.command, clips, [source] * len(clips), request.places))}"
 

@@ -90,8 +90,9 @@ class RequestForm:
     def show_supports(self, parts: Sequence[Part]) -> None:
         """Offer these parts as what the object starts or ends on."""
         tops = {
-            f'"{one_line(part.name)}"': Pose(*part.bounds.mean(axis=0)[:2].tolist(), None, part.bounds[1, 2], part.name)
+            f'"{one_line(part.name)}"': Pose(float(x), float(y), None, part.bounds[1, 2], part.name)
             for part in parts
+            for x, y, _ in [part.bounds.mean(axis=0)]
         }
         for mark in self._marks:
             mark.offer(tops if mark.place.has_height else {})
