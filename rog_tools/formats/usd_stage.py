@@ -96,7 +96,7 @@ def _add_body(stage: Any, scene: Scene, rest: Rig, skinned: list[Surface], mater
     slots = np.zeros(len(rest.world), np.int32)
     slots[joints] = range(len(joints))
     for surface in skinned:
-        mesh = _add_mesh(root.GetPrim(), scene.name(surface.node), surface, np.eye(4), materials)
+        mesh = _add_mesh(root.GetPrim(), f"{scene.name(surface.node)}_mesh", surface, np.eye(4), materials)
         binding = UsdSkel.BindingAPI.Apply(mesh.GetPrim())
         binding.CreateSkeletonRel().SetTargets([skeleton.GetPath()])
         binding.CreateGeomBindTransformAttr(Gf.Matrix4d(1))
@@ -133,7 +133,8 @@ def _add_rigid(stage: Any, scene: Scene, rest: Rig, node: int, own: list[Surface
             turn.Set(Gf.Quatf(w, x, y, z), frame)
     T_holder_world = np.linalg.inv(rest.world[node]) if node in scene.poses else np.eye(4)
     for surface in own:
-        name = scene.name(surface.node) if surface.node != node else ""
+        # Blender merges an Xform with its only mesh, under the mesh's name.
+        name = scene.name(node) if len(own) == 1 else f"{scene.name(surface.node)}_mesh"
         _add_mesh(holder.GetPrim(), name, surface, T_holder_world, materials)
 
 
@@ -142,7 +143,7 @@ def _vectors(points: Array) -> Vt.Vec3fArray:
 
 
 def _add_mesh(parent: Any, name: str, surface: Surface, T_parent_world: Array, materials: Materials) -> UsdGeom.Mesh:
-    mesh = UsdGeom.Mesh.Define(parent.GetStage(), _child(parent, f"{name}_mesh" if name else "Mesh"))
+    mesh = UsdGeom.Mesh.Define(parent.GetStage(), _child(parent, name))
     points, primvars = transformed(T_parent_world, surface.skin.points), UsdGeom.PrimvarsAPI(mesh)
     mesh.CreatePointsAttr(_vectors(points))
     mesh.CreateExtentAttr(_vectors(np.array([points.min(axis=0), points.max(axis=0)])))

@@ -84,6 +84,12 @@ def test_blender_has_a_usdz_within_a_millimetre(textured, blender, tmp_path):  #
     check_in_blender(blender(tmp_path / "a.usdz", textured.frames), textured)
 
 
+def test_blender_keeps_the_name_of_an_object_of_one_mesh(tumbling, blender, tmp_path):
+    export(clip := tumbling(0), tmp_path / "a.usdz")
+    lows = blender(tmp_path / "a.usdz", clip.frames)["object_bounds"][:, 0]
+    np.testing.assert_allclose(lows, clip.object_to_world(clip.object_vertices).min(1), atol=1e-3)
+
+
 def test_the_command_in_the_docs_makes_an_fbx(textured, blender, tmp_path):  # noqa: F811
     export(textured, tmp_path / "carry.glb")
     (command,) = (block for block in code_blocks("engines.md", "sh") if block.startswith("blender"))
