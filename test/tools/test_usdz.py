@@ -14,6 +14,7 @@ from rog_models.body.mannequin import mannequin
 from rog_models.geometry.furniture import demo_object
 from rog_tools.avatar.avatar import Avatar
 from rog_tools.avatar.names import MIXAMO_JOINTS
+from rog_tools.avatar.rig import Rig, split_matrix
 from rog_tools.export import export
 
 from .conftest import Z_UP
@@ -90,12 +91,24 @@ def test_blender_keeps_the_name_of_an_object_of_one_mesh(tumbling, blender, tmp_
     np.testing.assert_allclose(lows, clip.object_to_world(clip.object_vertices).min(1), atol=1e-3)
 
 
-def test_the_command_in_the_docs_makes_an_fbx(textured, blender, tmp_path):  # noqa: F811
-    export(textured, tmp_path / "carry.glb")
+def made_fbx(folder):
     (command,) = (block for block in code_blocks("engines.md", "sh") if block.startswith("blender"))
     *_, option, code = shlex.split(command.replace("\\\n", ""))
     assert option == "--python-expr"
-    subprocess.run(
-        [os.environ["ROG_BLENDER_PYTHON"], "-c", code], cwd=tmp_path, check=True, env={"HOME": str(tmp_path)}
-    )
-    check_in_blender(blender(tmp_path / "carry.fbx", textured.frames), textured)
+    subprocess.run([os.environ["ROG_BLENDER_PYTHON"], "-c", code], cwd=folder, check=True, env={"HOME": str(folder)})
+    return folder / "carry.fbx"
+
+
+def test_the_command_in_the_docs_makes_an_fbx(textured, blender, tmp_path):  # noqa: F811
+    export(textured, tmp_path / "carry.glb")
+    check_in_blender(blender(made_fbx(tmp_path), textured.frames), textured)
+
+
+def test_the_object_moves_in_the_fbx_of_a_rig_with_no_node_above_its_bones(tumbling, blender, tmp_path):
+    document = rigged(UNREAL)
+    document["nodes"][1].update(split_matrix(Rig.of(document).world[1]))
+    document.roots[0] = document["nodes"][0].pop("children")[0]
+    avatar = Avatar.load(saved(document, tmp_path))
+    export(clip := tumbling(0, avatar.rest_offsets), tmp_path / "carry.glb", avatar)
+    lows = blender(made_fbx(tmp_path), clip.frames)["object_bounds"][:, 0]
+    np.testing.assert_allclose(lows, clip.object_to_world(clip.object_vertices).min(1), atol=1e-3)
