@@ -47,7 +47,8 @@ def gaps(clip: Interaction, avatar: Avatar) -> Gaps:
     world = np.tile(np.eye(4), (len(frames := range(0, clip.frames, FRAME_STEP)), len(rest.world), 1, 1))
     for node in rest.parents:
         world[:, node] = affine(R_YUP_WORLD.T) @ scene.world(node, rest)[frames]
-    hands = [hand_nodes(avatar.t_pose, avatar.bones, side) for side in (0, 1)]
+    at_rest = Skin.of(avatar.document, avatar.t_pose)
+    hands = [hand_nodes(avatar.t_pose, at_rest, avatar.bones, side) for side in (0, 1)]
     feet = [node for side in SIDES for node in avatar.t_pose.subtree(avatar.bones[f"{side}Foot"])]
     for frame, pose in zip(frames, world, strict=True):
         skin = Skin.of(scene.document, Rig(rest.parents, pose))

@@ -19,7 +19,7 @@ from rog_tools.avatar.checks import UnevenScaleError, checked_proportions, read_
 from rog_tools.avatar.clearing import Extremities
 from rog_tools.avatar.hands import twist_shares, twisted
 from rog_tools.avatar.names import VRM_FINGERS
-from rog_tools.avatar.rebinding import rebind
+from rog_tools.avatar.rebinding import rebind, share_skeleton
 from rog_tools.avatar.rig import Array, Rig, affine, split_matrix
 from rog_tools.avatar.skin import Skin
 from rog_tools.avatar.tpose import body_joints, heights, joint_nodes, t_posed
@@ -59,6 +59,7 @@ class Avatar:
         try:
             document = read_avatar(Path(path))
             bind = bind_pose(document)
+            share_skeleton(document, bind)
             try:
                 return cls._measured(copy.deepcopy(document), bind, bone_map or {}, height)
             except UnevenScaleError:

@@ -22,6 +22,7 @@ from rog_tools.avatar.tpose import joint_nodes, upright
 from rog_tools.formats.gltf import Gltf
 
 _TRUNK = PELVIS, PARENTS[PARENTS[CHEST]], PARENTS[CHEST], CHEST, NECK
+_MOST_MISSING = 4  # Bones, beyond which other ways of standing are tried too.
 _BEFORE_THE_END = 0.75  # The share of a forearm's or a shin's skin that it keeps at most, when a bone is added.
 
 
@@ -92,13 +93,18 @@ def _links(rig: Rig, linked: Rig) -> dict[int, int]:
 
 
 def _by_shape(document: Gltf, rig: Rig, skin: Skin, bind: BindPose) -> Found:
-    names, errors = [str(node.get("name", "")).lower() for node in document["nodes"]], []
+    """As glTF has it stand, or else in the way that lacks the fewest bones. Upside down, arms may pass for legs."""
+    names, errors, found = [str(node.get("name", "")).lower() for node in document["nodes"]], [], []
     for layout in possible_layouts(rig, skin, bind.R_file_bind):
         try:
-            return bones_by_shape(layout, names)
+            found.append(bones_by_shape(layout, names))
         except InputError as error:
             errors.append(error)
-    raise errors[0]
+        if not errors and len(found[0].missing) <= _MOST_MISSING:
+            break
+    if not found:
+        raise errors[0]
+    return min(found, key=lambda each: len(each.missing))
 
 
 def _taken_along(rig: Rig, skin: Skin, node: int, bone: NewBone) -> dict[int, int]:

@@ -124,7 +124,7 @@ class Extremities(NamedTuple):
 
 
 def _hand_points(rig: Rig, skin: Skin, bones: dict[str, int], side: int) -> Array:
-    nodes = hand_nodes(rig, bones, side)
+    nodes = hand_nodes(rig, skin, bones, side)
     fingers = {node for name in VRM_FINGERS if name in bones for node in rig.subtree(bones[name])}
     whole, is_finger = skin.following(nodes), np.isin(skin.owners, list(fingers))
     own, digits = whole & ~is_finger, skin.points[whole & is_finger]

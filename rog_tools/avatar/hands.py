@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from rog_tools.avatar.layout import Layout
 from rog_tools.avatar.names import FINGERS
+from rog_tools.avatar.palm import LONGEST_PART
 from rog_tools.avatar.rig import Array, Rig
 from rog_tools.avatar.skin import Skin
 
@@ -33,6 +34,8 @@ def fingers_by_shape(layout: Layout, wrist: int, side: str) -> dict[str, int]:
         for chain in _finger_chains(layout, wrist)
         if not (is_skinned and layout.skin.is_rigid[layout.skin.following(chain)].any())  # That is something it holds.
     ]
+    reaches = [np.linalg.norm(layout.skin.by_owner[chain[-1]] - origin, axis=1).max() for chain in chains]
+    chains = [c for c, reach in zip(chains, reaches, strict=True) if reach <= LONGEST_PART * np.median(reaches)]
     if not 2 <= len(chains) <= len(FINGERS[side]):
         return {}  # A lone chain may as well be the hand itself.
     ends = np.array([layout.skin.by_owner[chain[-1]].mean(axis=0) for chain in chains]) - origin

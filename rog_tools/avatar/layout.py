@@ -175,7 +175,9 @@ def _plane_of_symmetry(rig: Rig, skin: Skin, R_file_bind: Array) -> tuple[Array,
 
     def symmetry(plane: tuple[Array, Array]) -> float:
         offsets = (points - plane[1]) @ plane[0]
-        misses = tree.query(points - 2 * np.outer(offsets, plane[0]))[0]
-        return float((np.abs(offsets) / (1 + (misses / reach) ** 2))[np.abs(offsets) > reach].sum())
+        misses, twins = tree.query(points - 2 * np.outer(offsets, plane[0]))
+        worth = np.zeros(len(points))  # Several fingers that fall on one toe count once.
+        np.maximum.at(worth, twins, np.abs(offsets) * (np.abs(offsets) > reach) / (1 + (misses / reach) ** 2))
+        return float(worth.sum())
 
     return max(planes, key=symmetry)

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from rog_models.body.skeleton import PALM_DEPTH
 from rog_tools.avatar.names import SIDES
 from rog_tools.avatar.rig import Array, Rig
+from rog_tools.avatar.skin import Skin
 from rog_tools.formats.gltf import Gltf
 from rog_tools.formats.surfaces import surfaces
 
@@ -22,16 +23,25 @@ class PalmTuning:
 
 
 TUNING = PalmTuning()
+LONGEST_PART = 2.0  # What reaches this many times as far from the wrist as a hand does is a thing that it holds.
 _PROBES = np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 
 
-def hand_nodes(rig: Rig, bones: dict[str, int], side: int) -> list[int]:
+def hand_nodes(rig: Rig, skin: Skin, bones: dict[str, int], side: int) -> list[int]:
     """A T-posed wrist and the nodes below it, without those that the other hand lacks: they are what this one holds."""
     wrist, other_wrist = (bones[f"{SIDES[each]}Hand"] for each in (side, 1 - side))
     forearm = np.linalg.norm(rig.position(wrist) - rig.position(bones[f"{SIDES[side]}LowerArm"]))
     own, others = rig.subtree(wrist), rig.world[rig.subtree(other_wrist), :3, 3] - rig.position(other_wrist)
     gaps = KDTree(others * (1, -1, 1)).query(rig.world[own, :3, 3] - rig.position(wrist))[0]
-    return [node for node, gap in zip(own, gaps, strict=True) if gap <= TUNING.twin * forearm]
+    twins = [node for node, gap in zip(own, gaps, strict=True) if gap <= TUNING.twin * forearm]
+
+    def reach(node: int, origin: int) -> float:
+        return float(
+            np.linalg.norm(skin.by_owner.get(node, rig.position(origin)) - rig.position(origin), axis=-1).max()
+        )
+
+    longest = LONGEST_PART * max(reach(node, other_wrist) for node in rig.subtree(other_wrist))
+    return [node for node in twins if node == wrist or not longest or reach(node, wrist) <= longest]
 
 
 def palm_joint(document: Gltf, rig: Rig, hand: Array, nodes: list[int], knuckle: int | None) -> Array:

@@ -1,4 +1,4 @@
-"""Moves the scale of a rig's bones into its skins, so that they turn without shear. No vertex moves."""
+"""Binds skins again, to bones that can be posed as one skeleton and without shear. No vertex moves."""
 
 import numpy as np
 
@@ -7,9 +7,30 @@ from rog_tools.avatar.rig import Array, Rig, affine, split_matrix
 from rog_tools.avatar.skin import inverse_binds, set_inverse_binds
 from rog_tools.formats.gltf import Gltf
 
+_SAME_PLACE = 0.02  # Between a joint and its copy, as a share of the skeleton's size.
+
+
+def share_skeleton(document: Gltf, bind: BindPose) -> None:
+    """Bind each skin that has its own copy of the skeleton, as clothes often do, to the largest skin's."""
+    rig, nodes = Rig.of(document, bind.held), document["nodes"]
+    if not (skins := sorted(document["skins"], key=lambda skin: -len(skin["joints"]))):
+        return
+    main = {nodes[joint].get("name"): joint for joint in skins[0]["joints"] if joint in rig.parents}
+    for skin in skins[1:]:
+        joints = skin["joints"]
+        shared = [main.get(nodes[joint].get("name"), -1) for joint in joints]
+        if -1 in shared or len({*joints, *shared}) < 2 * len(joints) or not np.linalg.det(rig.world[shared]).all():
+            continue
+        gaps = np.linalg.norm(rig.world[shared, :3, 3] - rig.world[joints, :3, 3], axis=1)
+        if gaps.max() <= _SAME_PLACE * np.ptp(rig.world[skins[0]["joints"], :3, 3], axis=0).max():
+            changes = np.linalg.solve(rig.world[shared], rig.world[joints])
+            set_inverse_binds(document, skin, changes @ inverse_binds(document, skin))
+            skin["joints"] = shared
+            skin.pop("skeleton", None)
+
 
 def rebind(document: Gltf, bind: BindPose) -> BindPose:
-    """Leave the joints, and the nodes above them, in the bind pose and of unit scale."""
+    """Leave the joints, and the nodes above them, in the bind pose and of unit scale. The skins take the scales."""
     rig, nodes = Rig.of(document, bind.held), document["nodes"]
     joints = {joint for skin in document["skins"] for joint in skin["joints"] if joint in rig.parents}
     bones = {each for joint in joints for each in (joint, *rig.ancestors(joint))}

@@ -115,7 +115,7 @@ def body_joints(document: Gltf, rig: Rig, bones: dict[str, int], skin: Skin) -> 
     )
     joints[0] = joints[HIPS].mean(axis=0) - _DEFAULT_OFFSETS[HIPS].mean(axis=0) * leg
     for side, (ankle, toe, wrist, palm) in enumerate(zip(ANKLES, TOES, WRISTS, PALMS, strict=True)):
-        in_hand = hand_nodes(rig, bones, side)
+        in_hand = hand_nodes(rig, skin, bones, side)
         foot, hand = _skin_of(ankle, rig.subtree(nodes[ankle]), skin), _skin_of(wrist, in_hand, skin)
         if toe not in nodes:
             joints[toe] = foot[:, 0].max() - skeleton.TOE_HEIGHT, *joints[ankle, 1:]

@@ -1,5 +1,6 @@
 """Characters whose bones have no known names, or that are rigged or stored in unusual ways."""
 
+import copy
 from dataclasses import replace
 
 import DracoPy
@@ -139,6 +140,26 @@ def test_a_named_hand_that_moves_no_skin_is_replaced(plays_exactly, tmp_path):
     assert names_of(avatar) == names_of(whole) | {"leftHand": "leftHand"}
     np.testing.assert_allclose(avatar.joints, whole.joints, atol=0.02)
     plays_exactly(avatar)
+
+
+def test_clothes_on_a_copy_of_the_skeleton_move_with_the_body(plays_exactly, tmp_path):
+    document = rigged(MIXAMO)
+    nodes, (skin,) = copy.deepcopy(document["nodes"]), document["skins"]
+    for node in nodes:
+        node |= {"children": [child + len(nodes) for child in node["children"]]} if "children" in node else {}
+    nodes[-1]["skin"] = document.add("skins", skin | {"joints": [joint + len(nodes) for joint in skin["joints"]]})
+    document["nodes"].extend(nodes)
+    document.roots.extend([root + len(nodes) for root in document.roots])
+    played = plays_exactly(Avatar.load(saved(document, tmp_path)))
+    np.testing.assert_allclose(*np.split(played.vertices(3, skinned=True), 2), atol=1e-4)
+
+
+@pytest.mark.parametrize("turn", [-90, 90, 180])
+def test_a_nameless_rig_may_lie_down_or_stand_on_its_head(turn, tmp_path):
+    document = rigged(NAMELESS)
+    rotation = Rotation.from_euler("x", turn, degrees=True).as_quat().tolist()
+    document.roots[0] = document.add("nodes", {"rotation": rotation, "children": [document.roots[0]]})
+    assert names_of(Avatar.load(saved(document, tmp_path))) == dict(zip(BONES, NAMELESS, strict=True))
 
 
 def test_what_is_no_humanoid_is_refused(tmp_path):
