@@ -29,6 +29,7 @@ class Viewer:
         self._server = server = PrivateServer(host, port)
         self.url = server.url
         self._listener, self._stopped = ThreadPoolExecutor(1), threading.Event()
+        self._drawing = threading.Lock()
         server.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
         server.scene.add_grid(
@@ -43,7 +44,8 @@ class Viewer:
         self._stopped.set()
         self._listener.shutdown()  # Python aborts if it exits while a thread is inside rclpy.
         self._controller.close()
-        self._server.stop()
+        with self._drawing:  # `run` may be in another thread.
+            self._server.stop()
 
     def start(
         self, clips: list[Interaction], namespace: str | None, world: World | None = None, with_world: bool = False
@@ -69,7 +71,9 @@ class Viewer:
         spent = 0.0
         while not self._stopped.wait(max(1 / FPS - spent, _LEAST_PAUSE)):
             start = time.monotonic()
-            self._controller.playback.tick()
+            with self._drawing:
+                if not self._stopped.is_set():
+                    self._controller.playback.tick()
             spent = time.monotonic() - start
 
     def _follow(self, namespace: str) -> None:
