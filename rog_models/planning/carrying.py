@@ -254,8 +254,7 @@ class CarryPlanner:
             spot = goals[0].spot if self._goal_spots is None else self._goal_spots[0]
             raise self._out_of_reach(carrier, f"{'leave' if rests else 'hold out'} the object", spot, goals)
         if not router.world.parts:
-            points = np.r_[self._own_via(carrier, first.person, lasts[0].person), lasts[0].person[None, :2]]
-            return self._direct(first.person, points, lasts[0].person[2]), lasts[0]
+            return self._through_waypoints(carrier, first.person, lasts[0].person), lasts[0]
         ends = [End(0, last.exit[-1], last.cost + 2 * last.back) for last in lasts]
         way, end = self._routed(carrier, first, ends)
         last = next(last for last, own in zip(lasts, ends, strict=True) if own is end)
@@ -292,13 +291,23 @@ class CarryPlanner:
         own = (torch.from_numpy(each).float() for each in (start - origin, points - origin[:2]))
         return walking_poses(next(own), next(own), yaw, NO_SHAPE).double().numpy() + origin
 
-    def _own_via(self, carrier: Carrier, start: Floats, stop: Floats) -> Floats:
-        """Where the person must pass, for the object to pass the waypoints."""
-        points, via = np.r_[start[None, :2], self._via, stop[None, :2]], self._via
-        ahead = points[2:] - points[:-2]
-        if len(via) and is_dense(torch.from_numpy(via).float()):
-            return via[np.linalg.norm(via[:, None] - points[[0, -1]], axis=-1).min(axis=1) > 2 * carrier.pose[0] + 0.3]
-        return placed(np.c_[via, np.arctan2(ahead[:, 1], ahead[:, 0])], (-carrier.pose[0], -carrier.pose[1]))[:, :2]
+    def _through_waypoints(self, carrier: Carrier, start: Floats, stop: Floats) -> Floats:
+        """The person's poses on an empty floor, such that the object passes the waypoints."""
+        via, (ahead, aside) = self._via, carrier.pose[:2]
+        if not len(via) or is_dense(torch.from_numpy(via).float()):
+            is_clear = np.linalg.norm(via[:, None] - [start[:2], stop[:2]], axis=-1).min(axis=1) > 2 * ahead + 0.3
+            return self._direct(start, np.r_[via[is_clear], stop[None, :2]], stop[2])
+        points = np.r_[start[None, :2], via, stop[None, :2]]
+        along = points[2:] - points[:-2]
+        points[1:-1] = placed(np.c_[via, np.arctan2(along[:, 1], along[:, 0])], (-ahead, -aside))[:, :2]
+        tried = []
+        for _ in range(CARRYING.waypoint_rounds):  # The heading at a point is known only once the way is.
+            way = self._direct(start, points[1:], stop[2])
+            misses = via[:, None] - placed(way, (ahead, aside))[:, :2]
+            misses = misses[np.arange(len(via)), np.linalg.norm(misses, axis=-1).argmin(axis=1)]
+            tried.append((np.linalg.norm(misses, axis=1).max(), way))
+            points[1:-1] += misses
+        return min(tried, key=lambda each: each[0])[1]
 
     def _out_of_reach(self, carrier: Carrier, what: str, spot: Floats, candidates: list[Stand]) -> NoPathError:
         where = f"({spot[0]:.2f}, {spot[1]:.2f}, {spot[2]:.2f})"

@@ -332,7 +332,9 @@ class Grasps:
 
 
 def grasps_for(request: Request, step: Step) -> Grasps:
-    return Grasps(request.object.shape, request.object.solid, request.mass, request.height, step.hands, request.grips)
+    action = request.actions.get(step.action)
+    hands = step.hands or ("both" if action and action.skill.overhead and request.grips is None else None)
+    return Grasps(request.object.shape, request.object.solid, request.mass, request.height, hands, request.grips)
 
 
 def cart_sides(request: Request, step: Step) -> list[float]:

@@ -268,6 +268,7 @@ class CarryingTuning(NamedTuple):
     least_frames: int = 22
     settling: int = 5  # Frames between the grasp and the lift.
     stoop_frames: tuple[int, int] = 22, 34  # To reach for it: at a good height, and down to the floor.
+    waypoint_rounds: int = 4
     usual_way: float = 1.5  # Metres, without a goal.
     # Following a given path.
     fastest: float = 2.5  # m/s of the object,

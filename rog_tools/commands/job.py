@@ -108,7 +108,8 @@ class Job(BodyOptions, WorldOptions, EngineOptions, RobotOptions):
     def run(self, rog: Callable[[], "Synthesizer"], progress: Callable[[str, float], None]) -> list[Interaction]:
         """Generate and write the files. `rog` loads the model, and is called once the options are checked."""
         mesh, texts = self.mesh, self.command
-        if mesh is not None and not mesh.is_file() and needs_no_object([str(mesh)]):  # The first word was a command.
+        may_go_on = mesh and self.after and not mesh.suffix and not (texts and self.world)
+        if mesh is not None and not mesh.is_file() and (may_go_on or needs_no_object([str(mesh)])):  # It is a command.
             mesh, texts = None, (str(mesh), *texts)
         if not texts or (mesh is None and self.after is None and not needs_no_object(texts)):
             raise InputError(

@@ -90,3 +90,15 @@ def test_the_squeeze_is_that_of_friction_on_two_faces(rog):
     solid = rog.prepare(block((0.4, 0.4, 0.4))).solid
     sides, top = np.array([(0, 0.22, 0.2), (0, -0.22, 0.2)]), np.array([(0, 0.1, 0.42), (0, -0.1, 0.42)])
     assert solid.squeeze(sides) == pytest.approx(1 / 0.8, rel=0.15) and solid.squeeze(top) == np.inf
+
+
+def test_a_thing_that_goes_in_one_hand_is_lifted_overhead_in_both(rog):
+    clip = rog.generate(THINGS["lamp"](np.random.default_rng(0)).mesh, "lift it overhead", seed=0)
+    assert (clip.joint_positions[:, PALMS, 2].max(axis=0) > 1.6).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_planned_carry_takes_the_object_through_its_waypoints(rog, parcel, seed):
+    via = np.random.default_rng(seed).uniform(-1, 1, (2, 2)) + np.array([(2, 0), (4, 0)])
+    clip = rog.generate(parcel, "carry it", via=via, goal=(6, 0), mass=12, seed=seed)
+    assert np.linalg.norm(clip.anchor_path[:, None, :2] - via, axis=-1).min(axis=0).max() < 0.1

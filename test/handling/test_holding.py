@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rog_models import CommandError, Place, SceneError
+from rog_models import CommandError, Interaction, Place, SceneError
 from rog_models.gate import faults
+from rog_models.geometry.furniture import block
+from rog_tools.cli import main
 
 ROOT = Path(__file__).parents[2]
 
@@ -89,3 +91,11 @@ def test_the_example_in_the_docs_hands_a_can_over():
     (code,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/handling.md").read_text(), re.M | re.S)
     exec(code, names := {})
     assert names["given"].anchor_path[-1] == pytest.approx([0, 1, 1.1], abs=0.02)
+
+
+def test_the_command_line_goes_on_with_what_is_held(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    block((0.07, 0.07, 0.2)).export("can.stl")
+    main(["generate", "can.stl", "pick it up", "-o", "held.npz", "--seed", "0"])
+    main(["generate", "put it down", "--after", "held.npz", "-o", "down.npz", "--seed", "0"])
+    assert Interaction.load("down.npz").anchor_path[[0, -1], 2].round(1).astype(bool).tolist() == [True, False]
