@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from numpy.random import Generator as Rng
 
-from rog_models.body.skeleton import CHEST, FPS, HEAD, KNEES, SHOULDERS
+from rog_models.body.skeleton import CHEST, FPS, HEAD, KNEES, SHOULDERS, TOES, rest_positions
 from rog_models.body.weight import HEAVIEST, strength
 from rog_models.geometry.shape import Shape
 from rog_models.geometry.voxels import LAYER
@@ -252,7 +252,8 @@ class Carrier:
             return np.full_like(lifts, -np.inf)
         height = self.request.height
         front = looked_up(lifts / height, CARRYING.fronts) - CARRYING.closer * self.burden
-        return front * height - self._seen.bounds[0, 0].item()
+        toes = rest_positions(self.request.offsets.numpy())[TOES, 0].max() + CARRYING.toe_room  # Boots may be large.
+        return np.maximum(front * height, toes * (lifts < CARRYING.least_lift)) - self._seen.bounds[0, 0].item()
 
     def _hands_pass(self, people: Floats, spots: Floats) -> bool:
         """Whether they have room, with the object at (N, 4) spots that are well on their way."""

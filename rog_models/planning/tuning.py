@@ -233,6 +233,7 @@ class CarryingTuning(NamedTuple):
     aside: float = 0.1  # Of one hand, in front.
     hips: float = 0.125  # From the middle to a hanging object.
     fronts: tuple[tuple[float, float], ...] = (0.36, 0.205), (0.52, 0.115)  # For an underside's height, the room ahead.
+    toe_room: float = 0.09  # Metres ahead of the toe joints.
     closer: float = 0.02  # For the heaviest.
     least_lift: float = 0.16  # Metres.
     offered: tuple[float, float] = 0.3, 0.63  # The palms' reach and height, when it is held out.

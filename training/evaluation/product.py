@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 from trimesh import Trimesh
 
-from rog_models import Interaction, QualityError, Synthesizer
+from rog_models import InputError, Interaction, Synthesizer
 from rog_models.files import written_whole
 from rog_models.skills import SKILLS
 from rog_tools.render.pictures import sheet
@@ -101,7 +101,7 @@ def _scenes(scorers: dict[str, MeshScorer], verbs: list[str], count: int) -> lis
 def _attempt(rog: Synthesizer, scorer: MeshScorer, request: Case) -> tuple[Interaction | None, Score]:
     try:
         clip = rog.generate(scorer.prepared, COMMANDS[request.verb], seed=request.seed, **request.scene)
-    except QualityError:
+    except InputError:
         return None, {"refused": 1, "obeys": 0}
     missed = misses(clip, request.scene) if request.scene else {}
     return clip, {"refused": 0} | scorer.score(clip, SKILLS[request.verb].succeeded) | missed

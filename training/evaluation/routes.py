@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from rog_models import QualityError, Synthesizer
+from rog_models import InputError, Synthesizer
 from rog_models.geometry.rotations import wrapped
 from rog_models.motion import Motion
 from rog_models.prepared import NO_OBJECT, PreparedObject
@@ -51,7 +51,7 @@ def score_routes(rog: Synthesizer, objects: Sequence[PreparedObject], count: int
         mesh, command = (None, action) if action == "walk" else (prepared, f"{action} it")
         try:
             clips = rog.variations(mesh, command, 2, seed=2 * number, **options)
-        except QualityError:
+        except InputError:
             scores.append({"refused": 1})
             continue
         first, second = map(prepared.motion, clips)
