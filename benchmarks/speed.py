@@ -112,7 +112,7 @@ def _report(timer: Callable[..., _Timer], trained: bool, runs: int, baseline_run
         for minutes in 1, 10:
             slow = [{"duration": 60 * minutes, "goal": (0, 20 * minutes), "pace": 0.5}] * (10 // minutes)
             others[f"Default, a carry of {minutes} min"] = default.times(slow)
-        whole = default.rog.generate(default.chair, "carry it", goal=(0, 6), seed=0)
+        whole = default.rog.generate(default.chair, "lift it", goal=(0, 6), seed=0)
         moments = ({"after": whole.until(t), "goal": (3, 3)} for t in np.linspace(0, whole.duration, runs // 2 + 1))
         others["Default, an interruption"] = default.times(moments)
     memory = _memory(device)
