@@ -54,6 +54,13 @@ def is_planned_carry(request: Request, step: Step, previous: Motion | None) -> b
     return max(heights) > SILL or not (is_usual and is_light and grasps_for(request, step).is_clamped)
 
 
+def person_onset(request: Request, step: Step, previous: Motion | None) -> Onset:
+    """How the person moves as a step begins. A held object moves with them, and is not in their way."""
+    if previous is None:
+        return Onset(torch.zeros(3), request.person)
+    return Onset.of_person(previous, NO_SHAPE if step.is_held else request.object.shape)
+
+
 @dataclass(frozen=True)
 class CarryPlanner:
     request: Request
@@ -74,10 +81,9 @@ class CarryPlanner:
     @cached_property
     def onset(self) -> Onset:
         """Of the person, with whom a held object moves."""
+        onset = person_onset(self.request, self.step, self.previous)
         if self.previous is None:
-            return Onset(torch.zeros(3), self.request.person)
-        shape = NO_SHAPE if self.step.is_held else self.request.object.shape
-        onset = Onset.of_person(self.previous, shape)
+            return onset
         router = self._holder.router if self.step.is_held else person_router(self.request)
         return braked(onset, router, torch.zeros(3)) if self.request.world.parts else onset
 

@@ -17,6 +17,7 @@ from rog_models.geometry.shape import NO_SHAPE
 from rog_models.geometry.voxels import SILL
 from rog_models.grasp import Carry, Grasp
 from rog_models.motion import Motion
+from rog_models.planning.carrying import person_onset
 from rog_models.planning.grasps import grasps_for, held_grasp
 from rog_models.planning.onset import Onset
 from rog_models.planning.stands import Carrier
@@ -177,9 +178,7 @@ class _Follower:
 
     @cached_property
     def _onset(self) -> Onset:
-        if self.previous is None:
-            return Onset(torch.zeros(3), self.request.person)
-        return Onset.of_person(self.previous, NO_SHAPE if self.step.is_held else self.request.object.shape)
+        return person_onset(self.request, self.step, self.previous)
 
     @property
     def _backwards(self) -> bool:

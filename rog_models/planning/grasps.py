@@ -4,7 +4,7 @@ Each is found in an approach frame, where the person is at -X and their left is 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,7 @@ from rog_models.steps import Step
 
 _X, _Y, _Z = np.eye(3)
 _SIDES = {LEFT: 1.0, RIGHT: -1.0}
+_HANDS: dict[str, tuple[int, ...]] = {"both": (LEFT, RIGHT), "left": (LEFT,), "right": (RIGHT,)}
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,11 @@ class Grasps:
         if self.grips is not None:
             found = [grasp for grasp in self.given() if self._holds(grasp)]
         elif self.hands in ("left", "right"):
-            found = self._natural or list(self._anywhere(_SIDES))
+            found = self._natural or list(self._anywhere())
         else:
             found = [*self._natural, *(grasp for yaw in self.shape.sides for grasp in self._clamps(yaw, level))]
             if self._is_small and not self._natural:  # Where it lies among others, or far off, an edge will do.
-                found += [grasp._replace(cost=grasp.cost + GRASPING.edge_cost) for grasp in self._anywhere(_SIDES)]
+                found += [grasp._replace(cost=grasp.cost + GRASPING.edge_cost) for grasp in self._anywhere()]
         return sorted((self._at_level(grasp, level) for grasp in found if self._is_allowed(grasp)), key=_cost)
 
     def pushing(self, yaw: float) -> Grasp | None:
@@ -69,7 +70,7 @@ class Grasps:
         rail = bars.where(is_rail & (z > z[is_rail].max() - 0.03))
         if (length := np.ptp(y := rail.centres[:, 1])) < GRASPING.shortest_rail:
             return None
-        hands = (LEFT, RIGHT) if self.hands in (None, "both") else (int(self.hands == "right"),)
+        hands = _HANDS[self.hands or "both"]
         spread = min(length / 2, GRASPING.rail_spread * self._size) * (len(hands) - 0.7) / 1.3
         wanted = [(y.min() + y.max()) / 2 + _SIDES[hand] * spread for hand in hands]
         on = rail.where(np.array([abs(y - each).argmin() for each in wanted]))
@@ -80,30 +81,29 @@ class Grasps:
         """To push what is too tall to take by its top: with the palms on a face at that side, and the fingers up."""
         seen, z = self.shape.all_sides[yaw], GRASPING.flat_heights[0] * self.height
         (near, right, _), (_, left, top) = seen.bounds.tolist()
-        hands = [hand for hand in _SIDES if self.hands != ("right", "left")[hand]]
-        spread = min(GRASPING.rail_spread * self._size, 0.35 * (left - right))
+        hands, spread = _HANDS[self.hands or "both"], min(GRASPING.rail_spread * self._size, 0.35 * (left - right))
+        if top < GRASPING.flat_heights[1] * self.height or spread < GRASPING.hand_width:
+            return None
         wanted = np.array([(near, (left + right) / 2 + _SIDES[hand] * spread, z) for hand in hands])
-        palms, normals = map(np.array, zip(*(_palm_near(seen, each, -_X) for each in wanted), strict=True))
+        palms, normals = _palms_near(seen, [(each, -_X) for each in wanted])
         palms[:, 1:] = wanted[:, 1:]  # On a large face, the surface's points lie far apart.
         is_on = abs(seen.distance(torch.from_numpy(palms).float()).numpy() - PALM_DEPTH).max() < PALM_DEPTH
-        is_face = is_on and normals[:, 0].max() < -0.9 and palms[:, 0].max() < near + GRASPING.rail_depth
-        if top < GRASPING.flat_heights[1] * self.height or spread < GRASPING.hand_width or not is_face:
+        if not (is_on and normals[:, 0].max() < -0.9 and palms[:, 0].max() < near + GRASPING.rail_depth):
             return None
         thumbs = _unit(np.array([0.6 * _Z - _SIDES[hand] * _Y for hand in hands]))
-        return Grasp("clamp", tuple(hands), palms, normals, thumbs, 0.0).turned(-yaw)
+        return Grasp("clamp", hands, palms, normals, thumbs, 0.0).turned(-yaw)
 
     def sliding(self, along: float) -> list[Grasp]:
         """To push or pull it, on a bar or else on the near edge: from each side, and facing `along`, a yaw."""
-        found = []
+        found, hands = [], _HANDS[self.hands or "both"]
         for yaw, seen in (self.shape.sides | {along: self.shape.seen_from(along)}).items():
             (near, right, _), (_, left, top) = seen.bounds.tolist()
             spread, z = min(GRASPING.rail_spread, 0.35 * (left - right)), min(top, 0.58 * self.height)
-            hands = [hand for hand in _SIDES if self.hands != ("right", "left")[hand]]
             wanted = [(near + 0.03, (left + right) / 2 + _SIDES[hand] * spread, z) for hand in hands]
             facing = _unit(_Z * (2 if z == top else 0.3) - _X)
-            palms, normals = map(np.array, zip(*(_palm_near(seen, each, facing) for each in wanted), strict=True))
+            palms, normals = _palms_near(seen, [(each, facing) for each in wanted])
             cost = palms[:, 0].mean() - near + z - palms[:, 2].mean()
-            on_edge = Grasp("clamp", tuple(hands), palms, normals, 0 * palms, 0.0, cost).turned(-yaw)
+            on_edge = Grasp("clamp", hands, palms, normals, 0 * palms, 0.0, cost).turned(-yaw)
             grasp = (yaw in self.shape.sides and self.pushing(yaw)) or on_edge
             askew = abs(math.remainder(yaw - along, math.tau))
             found.append(grasp._replace(cost=grasp.cost + GRASPING.askew_cost * askew))
@@ -159,7 +159,7 @@ class Grasps:
             found += [*self._wrapped(), *self._from_above()]
             is_flat = self._extent[2] <= GRASPING.lowest_palm  # No finger gets under it.
             if not found and self._is_small and not is_flat:
-                found += self._anywhere(_SIDES)
+                found += self._anywhere()
         return list(filter(self._is_allowed, found))
 
     @cached_property
@@ -181,13 +181,14 @@ class Grasps:
         return grasp._replace(cost=grasp.cost + GRASPING.too_high_cost * max(level + grasp.palms[0, 2] - highest, 0))
 
     def _is_allowed(self, grasp: Grasp) -> bool:
-        wanted = {None: grasp.hands, "both": (LEFT, RIGHT), "left": (LEFT,), "right": (RIGHT,)}[self.hands]
-        is_light = self.mass <= HEAVIEST_IN_ONE_HAND * strength(self.height)
-        return grasp.hands == wanted and (len(wanted) == 2 or is_light or self.grips is not None)
+        is_wanted = self.hands is None or grasp.hands == _HANDS[self.hands]
+        return is_wanted and (self._is_strong_enough(grasp) or self.grips is not None)
+
+    def _is_strong_enough(self, grasp: Grasp) -> bool:
+        return len(grasp.hands) == 2 or self.mass <= HEAVIEST_IN_ONE_HAND * strength(self.height)
 
     def _holds(self, grasp: Grasp) -> bool:
-        is_light = self.mass <= HEAVIEST_IN_ONE_HAND * strength(self.height)
-        return (len(grasp.hands) == 2 or is_light) and self.solid.squeeze(grasp.palms) <= MOST_SQUEEZE
+        return self._is_strong_enough(grasp) and self.solid.squeeze(grasp.palms) <= MOST_SQUEEZE
 
     def _bars(self, yaw: float) -> Bars:
         bars = self.solid.bars
@@ -290,10 +291,10 @@ class Grasps:
             cost += GRASPING.left_cost * (hand == LEFT)
             yield Grasp(kind, (hand,), palm[None], normal[None], thumb[None], 0.0, cost).turned(-yaw)
 
-    def _anywhere(self, hands: dict[int, float]) -> Iterator[Grasp]:
+    def _anywhere(self) -> Iterator[Grasp]:
         """In one hand, by whatever rim, edge or corner near the top will bear it."""
         for yaw, seen in self.shape.sides.items():
-            for hand, side in hands.items():
+            for hand, side in _SIDES.items():
                 for x, y in (0, 0.5), (0.5, 0.5 + side / 2), (0, 0.5 + side / 2):
                     wanted = seen.in_box(torch.tensor([x, y, 1.0])).numpy().clip(max=0.5 * self.height)
                     palm, normal = _palm_near(seen, wanted, _unit(np.array([x - 0.5, y - 0.5, 0.2])))
@@ -318,7 +319,7 @@ class Grasps:
             by_sides = [[((x, y, z), side * _Y) for side, y in ((1, left), (-1, right))] for x in depths]
             by_edge = [((near, centre[1] + side * spread, z), _unit(-_X - _Z + side * _Y / 2)) for side in (1, -1)]
             for wanted in *by_sides, by_edge:
-                palms, normals = map(np.array, zip(*(_palm_near(seen, *each) for each in wanted), strict=True))
+                palms, normals = _palms_near(seen, wanted)
                 apart = palms[0] - palms[1]
                 too_wide = max(apart[1] / self._size - 2 * GRASPING.easy_width, 0)
                 if apart[1] > 0.05 and too_wide < 2 * (GRASPING.widest - GRASPING.easy_width):
@@ -387,6 +388,12 @@ def _palm_near(shape: Shape, wanted: Floats | tuple[float, ...], facing: Floats)
     normal[2] = max(normal[2], -np.interp(points[best, 2], GRASPING.room_beneath, (0, 1)))
     normal = _unit(normal)
     return points[best] + PALM_DEPTH * normal, normal
+
+
+def _palms_near(shape: Shape, wanted: Sequence[tuple[Floats | tuple[float, ...], Floats]]) -> tuple[Floats, Floats]:
+    """(N, 3) palms and normals, for the places and directions of `_palm_near`."""
+    palms, normals = zip(*(_palm_near(shape, *each) for each in wanted), strict=True)
+    return np.array(palms), np.array(normals)
 
 
 def _seen(points: Floats, yaw: float) -> Floats:
