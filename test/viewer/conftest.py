@@ -59,6 +59,12 @@ class Tab:
         for text in texts:
             self.page.get_by_text(text, exact=True).first.click()
 
+    def tick(self, label):
+        """By the keyboard, since a click can miss a box whose folder is still sliding open."""
+        expect(self.field(label)).to_be_visible()
+        self.field(label).press("Space")
+        expect(self.field(label)).to_be_checked()
+
     def choose(self, label, option):
         self.field(label).click()
         self.page.get_by_role("option", name=option, exact=True).click()

@@ -53,7 +53,8 @@ def test_directing_comparing_and_keeping_results(serve, open_tab, rog):
     tab.says("Ready")
     assert tab.page.title() == "rog_ros"
 
-    tab.click("Places", "Object")
+    tab.click("Places")
+    tab.tick("Object")
     column, row = np.median(tab.sees("x arrow"), axis=0)
     before = tab.sees("object")[:, 0].mean()
     tab.page.mouse.move(column, row)
@@ -64,7 +65,8 @@ def test_directing_comparing_and_keeping_results(serve, open_tab, rog):
     expect(tab.field("Object yaw (°)")).to_have_value("")
     tab.sees("object", lambda found: found[:, 0].mean() > before + 30)
 
-    tab.click("Goal", "Options")
+    tab.click("Options")
+    tab.tick("Goal")
     for label, keys in {"Object x (m)": "8", "Object y (m)": "-0.5", "Goal x (m)": "9,05", "Variations": "2"}.items():
         tab.type(label, keys)
     tab.type("Seed", "3")
@@ -239,7 +241,8 @@ def test_hands_mass_pace_and_heights_in_plain_words(serve, open_tab, rog):
     tab.says("Ready")
     tab.drop({"brick.stl": trimesh.creation.box((0.07, 0.07, 0.25)).export(file_type="stl")})
     tab.says("brick.stl measures")
-    tab.click("Places", "Goal", "Options")
+    tab.click("Options", "Places")
+    tab.tick("Goal")
     for label, option in {"Goal is on": '"<b>table"', "Hands": "the left hand", "Pace": "slow"}.items():
         tab.choose(label, option)
     expect(tab.field("Goal x (m)")).to_have_value("")
